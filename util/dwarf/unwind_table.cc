@@ -1,0 +1,62 @@
+#include "util/dwarf/unwind_table.h"
+
+#include <cstdlib>
+
+#include "util/dwarf/expression.h"
+
+namespace rankstack::dwarf {
+
+namespace cpu = safe::cpu;
+
+std::optional<cpu::Registers> UnwindRule::caller(const cpu::Registers& registers, safe::ReadMemory read) const {
+  const auto address = evaluate(frame_address, {registers, read});
+  if (!address) return std::nullopt;
+
+  cpu::Registers result = registers;
+  result[cpu::stack_pointer] = *address;
+  for (size_t number = 0; number < saved.size(); ++number) {
+    if (saved[number].empty()) continue;
+    const auto value = read_location(saved[number], {registers, read, *address});
+    if (!value && number == cpu::program_counter) return std::nullopt;
+    result[number] = value.value_or(0);
+  }
+  return result;
+}
+
+UnwindTable::UnwindTable(ElfFile file)
+    : file_(std::move(file)), eh_frame_(dwarf_getcfi_elf(file_.elf()), dwarf_cfi_end) {}
+
+const UnwindRule* UnwindTable::rule_at(uint64_t address) {
+  const auto [known, is_new] = rules_.try_emplace(address);
+  std::optional<UnwindRule>& rule = known->second;
+  if (is_new) rule = decode(address);
+  return rule ? &*rule : nullptr;
+}
+
+std::optional<UnwindRule> UnwindTable::decode(uint64_t address) {
+  Dwarf_Frame* found = nullptr;
+  if (dwarf_cfi_addrframe(eh_frame_.get(), address, &found) != 0) {
+    // Code built with -fno-asynchronous-unwind-tables has its table among the debug sections.
+    if (file_.section(".debug_frame") == nullptr) return std::nullopt;
+    if (!debug_frame_) debug_frame_.reset(dwarf_begin_elf(file_.elf(), DWARF_C_READ, nullptr));
+    if (dwarf_cfi_addrframe(dwarf_getcfi(debug_frame_.get()), address, &found) != 0) return std::nullopt;
+  }
+  const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> frame(found, std::free);
+
+  UnwindRule rule;
+  Dwarf_Op* operations = nullptr;
+  size_t count = 0;
+  const int return_address = dwarf_frame_info(frame.get(), nullptr, nullptr, &rule.is_signal_return);
+  if (return_address < 0 || dwarf_frame_cfa(frame.get(), &operations, &count) != 0) return std::nullopt;
+  rule.frame_address.assign(operations, operations + count);
+
+  for (int number = 0; number < std::ssize(rule.saved); ++number) {
+    std::array<Dwarf_Op, 3> storage{};
+    const int column = number == cpu::program_counter ? return_address : number;
+    if (dwarf_frame_register(frame.get(), column, storage.data(), &operations, &count) != 0) return std::nullopt;
+    rule.saved[number].assign(operations, operations + count);
+  }
+  return rule;
+}
+
+}  // namespace rankstack::dwarf

@@ -1,0 +1,72 @@
+// The memory, mappings and modules of another process that is held still. It is read through descriptors that
+// the process opened itself, so ptrace need not be allowed.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "util/safe/io.h"
+#include "util/safe/loaded_image.h"
+#include "util/safe/mappings.h"
+
+namespace rankstack::process {
+
+// A loaded program or library.
+struct Module {
+  std::string path;
+  std::string build_id;  // in hex; empty if it has none
+  safe::LoadedImage image;
+  safe::Mapping code;
+};
+
+// Equal for the same file in any process.
+using ModuleKey = std::tuple<std::string, std::string, uint64_t>;
+
+inline ModuleKey key_of(const Module& module) { return {module.path, module.build_id, module.code.inode}; }
+
+struct Region : safe::Mapping {
+  std::string path;
+};
+
+class AddressSpace {
+ public:
+  // The descriptors are of /proc/PID/mem, maps and exe.
+  AddressSpace(safe::ScopedFd memory, int maps, safe::ScopedFd program);
+
+  bool read(uint64_t address, void* into, size_t size) const;
+  template <class T>
+  bool read(uint64_t address, T& value) const {
+    return read(address, &value, sizeof value);
+  }
+  bool write(uint64_t address, const void* from, size_t size) const;
+
+  std::span<const Region> regions() const { return regions_; }
+  const Region* region_at(uint64_t address) const;
+  bool is_code(uint64_t address) const;
+  // Null for data and for generated code.
+  const Module* module_at(uint64_t address) const;
+
+  // The file that was executed, even if it has been deleted since.
+  int program_fd() const { return program_.get(); }
+
+ private:
+  static constexpr uint64_t page_size = 4096;
+  struct Page {
+    uint64_t address = 1;  // no page has this address
+    std::array<std::byte, page_size> bytes;
+  };
+
+  safe::ScopedFd memory_;
+  safe::ScopedFd program_;
+  std::vector<Region> regions_;
+  mutable std::map<const Region*, std::optional<Module>> modules_;
+  mutable std::array<Page, 4> recent_pages_;
+};
+
+}  // namespace rankstack::process

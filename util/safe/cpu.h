@@ -1,0 +1,112 @@
+// Everything that is specific to the processor: system calls, registers and the few instructions that the
+// unwinders must recognise. This is x86-64.
+#pragma once
+
+#include <elf.h>
+#include <ucontext.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+
+namespace rankstack::safe::cpu {
+
+// Registers are numbered as in DWARF.
+inline constexpr int frame_pointer = 6;
+inline constexpr int stack_pointer = 7;
+inline constexpr int program_counter = 16;
+using Registers = std::array<uint64_t, 17>;
+
+inline constexpr uint16_t elf_machine = EM_X86_64;
+
+// How far below the stack pointer a healthy function may write: the red zone and one push.
+inline constexpr uint64_t reach_below_stack_pointer = 128 + 8;
+
+// Returns the result, or minus the error number.
+inline long system_call(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0, long f = 0) {
+  register long r10 asm("r10") = d;
+  register long r8 asm("r8") = e;
+  register long r9 asm("r9") = f;
+  asm volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9) : "rcx", "r11", "memory");
+  return number;
+}
+
+// The argument of rt_sigaction, which is not libc's struct sigaction.
+struct KernelSignalAction {
+  void* handler;
+  unsigned long flags;
+  void* restorer;
+  uint64_t mask;
+};
+
+inline Registers registers_of(const mcontext_t& context) {
+  constexpr std::array dwarf_order{REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+                                   REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+  Registers registers{};
+  std::ranges::transform(dwarf_order, registers.begin(),
+                         [&](int slot) { return static_cast<uint64_t>(context.gregs[slot]); });
+  return registers;
+}
+
+inline void set_position(mcontext_t& context, const Registers& registers) {
+  context.gregs[REG_RIP] = static_cast<greg_t>(registers[program_counter]);
+  context.gregs[REG_RSP] = static_cast<greg_t>(registers[stack_pointer]);
+}
+
+// Steps to the caller of a function that has not yet run an instruction. `read` is (address, word&) -> bool.
+inline bool return_from_entry(Registers& registers, const auto& read) {
+  if (!read(registers[stack_pointer], registers[program_counter])) return false;
+  registers[stack_pointer] += 8;
+  return true;
+}
+
+// Steps to the caller of a function that keeps a frame pointer.
+inline bool return_by_frame_pointer(Registers& registers, const auto& read) {
+  const uint64_t frame = registers[frame_pointer];
+  if (frame < registers[stack_pointer] || !read(frame, registers[frame_pointer])) return false;
+  registers[stack_pointer] = frame + 8;
+  return return_from_entry(registers, read);
+}
+
+inline bool fills_import_slot(uint64_t relocation_type) {
+  return relocation_type == R_X86_64_JUMP_SLOT || relocation_type == R_X86_64_GLOB_DAT;
+}
+
+// The bytes just before a return address.
+using CallSite = std::array<uint8_t, 7>;
+
+inline bool ends_with_call(const CallSite& code) {
+  if (code[code.size() - 5] == 0xe8) return true;
+  // An indirect call is FF /2, and its length follows from the ModRM and SIB bytes.
+  for (size_t length = 2; length <= code.size(); ++length) {
+    const auto call = std::span(code).last(length);
+    if (call[0] != 0xff || (call[1] >> 3 & 7) != 2) continue;
+    const int mode = call[1] >> 6;
+    const bool has_sib = mode != 3 && (call[1] & 7) == 4;
+    if (has_sib && length < 3) continue;
+    const bool has_no_base = mode == 0 && (call[has_sib ? 2 : 1] & 7) == 5;
+    const size_t displacement = mode == 2 || has_no_base ? 4 : static_cast<size_t>(mode == 1);
+    if (length == (has_sib ? 3 : 2) + displacement) return true;
+  }
+  return false;
+}
+
+// The code that a signal handler returns to: mov $SYS_rt_sigreturn, %rax; syscall.
+inline constexpr std::array<uint8_t, 9> signal_return_code{0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+
+// Runs `function` on another stack. The unwind table leads back to the first one.
+[[gnu::naked, gnu::noinline]] inline void call_on_stack(void (* /*function*/)(), void* /*top*/) {
+  asm(R"(push %rbp
+         .cfi_def_cfa_offset 16
+         .cfi_offset 6, -16
+         mov %rsp, %rbp
+         .cfi_def_cfa_register 6
+         mov %rsi, %rsp
+         call *%rdi
+         leave
+         .cfi_def_cfa 7, 8
+         ret)");
+}
+
+}  // namespace rankstack::safe::cpu

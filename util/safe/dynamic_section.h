@@ -1,0 +1,42 @@
+// The dynamic symbols and relocations of an object in this process, read without the loader's lock.
+#pragma once
+
+#include <elf.h>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace rankstack::safe {
+
+class DynamicSection {
+ public:
+  // `segment` is the object's PT_DYNAMIC.
+  DynamicSection(uint64_t bias, const Elf64_Phdr& segment);
+
+  std::span<const Elf64_Rela> call_relocations() const;
+  // Without the leading run of relocations that name no symbol.
+  std::span<const Elf64_Rela> data_relocations() const;
+  // Empty if the object defines the symbol itself: a program may have a variable named signal.
+  std::string_view imported_function(const Elf64_Rela& relocation) const;
+
+  struct Function {
+    std::string_view name;
+    uint64_t address = 0;
+  };
+  // The exported function that holds `address`, or one with no name.
+  Function function_at(uint64_t address) const;
+
+ private:
+  uint64_t value(int64_t tag) const;
+  template <class T>
+  const T* table(int64_t tag) const;
+  std::span<const Elf64_Sym> symbols() const;
+
+  uint64_t bias_;
+  const Elf64_Dyn* entries_;
+  const Elf64_Sym* symbols_;
+  const char* names_;
+};
+
+}  // namespace rankstack::safe

@@ -1,0 +1,28 @@
+// Reads a process's /proc/PID/maps.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "util/safe/function_ref.h"
+
+namespace rankstack::safe {
+
+struct Mapping {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t offset = 0;
+  uint64_t inode = 0;
+  bool readable = false;
+  bool writable = false;
+  bool executable = false;
+  // Where the first page of the same file is mapped, which for a program or library is its ELF header; or 0.
+  uint64_t file_start = 0;
+
+  bool contains(uint64_t address) const { return start <= address && address < end; }
+};
+
+// Calls `visit` with each mapping, by rising address, and its path or [name]. Returns 0 or an errno value.
+int for_each_mapping(int maps_fd, FunctionRef<void(const Mapping&, std::string_view path)> visit);
+
+}  // namespace rankstack::safe

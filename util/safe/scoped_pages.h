@@ -1,0 +1,40 @@
+// Zeroed memory straight from the kernel, for code that may not use the heap or much stack.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstddef>
+#include <span>
+#include <utility>
+
+#include "util/safe/syscall.h"
+
+namespace rankstack::safe {
+
+class ScopedPages {
+ public:
+  ScopedPages() = default;
+  // Empty if the kernel refuses.
+  explicit ScopedPages(size_t size) {
+    const long address =
+        sys(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (address > 0) bytes_ = {reinterpret_cast<std::byte*>(address), size};
+  }
+  ScopedPages(ScopedPages&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  ScopedPages& operator=(ScopedPages&& other) noexcept {
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~ScopedPages() {
+    if (!bytes_.empty()) sys(SYS_munmap, bytes_.data(), bytes_.size());
+  }
+
+  explicit operator bool() const { return !bytes_.empty(); }
+  std::span<std::byte> bytes() const { return bytes_; }
+  std::span<char> characters() const { return {reinterpret_cast<char*>(bytes_.data()), bytes_.size()}; }
+
+ private:
+  std::span<std::byte> bytes_;
+};
+
+}  // namespace rankstack::safe

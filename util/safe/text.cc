@@ -1,0 +1,78 @@
+#include "util/safe/text.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+namespace rankstack::safe {
+namespace {
+
+using Digits = std::array<char, 24>;
+
+std::string_view format_digits(Digits& digits, std::integral auto number, int base) {
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), number, base).ptr};
+}
+
+// C0, DEL, and C1 both as UTF-8 (C2 80 to C2 9F) and as a stray byte.
+bool is_control(uint8_t before, uint8_t byte, uint8_t after) {
+  const auto is_c1 = [](uint8_t value) { return value >= 0x80 && value <= 0x9f; };
+  return byte < 0x20 || byte == 0x7f || (byte == 0xc2 && is_c1(after)) ||
+         (is_c1(byte) && (before < 0x80 || before == 0xc2));
+}
+
+}  // namespace
+
+Text::Text(std::span<char> buffer) : buffer_(buffer) { clear(); }
+
+void Text::clear() {
+  size_ = 0;
+  overflowed_ = false;
+  buffer_[0] = '\0';
+}
+
+Text& Text::operator<<(std::string_view text) {
+  const size_t count = std::min(text.size(), buffer_.size() - 1 - size_);
+  overflowed_ |= count < text.size();
+  std::copy_n(text.begin(), count, &buffer_[size_]);
+  size_ += count;
+  buffer_[size_] = '\0';
+  return *this;
+}
+
+Text& Text::operator<<(Padded number) {
+  Digits digits;
+  const std::string_view text = format_digits(digits, number.value, 10);
+  for (size_t width = text.size(); width < number.width; ++width) *this << number.fill;
+  return *this << text;
+}
+
+Text& Text::operator<<(Hex number) {
+  Digits digits;
+  return *this << "0x" << format_digits(digits, number.value, 16);
+}
+
+Text& Text::operator<<(HexBytes run) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  for (const uint8_t byte : run.bytes) *this << digits[byte >> 4] << digits[byte & 15];
+  return *this;
+}
+
+Text& Text::operator<<(Escaped foreign) {
+  const auto at = [&](size_t index) -> uint8_t { return index < foreign.text.size() ? foreign.text[index] : 0; };
+  for (size_t index = 0; index < foreign.text.size(); ++index) {
+    const uint8_t byte = at(index);
+    if (is_control(at(index - 1), byte, at(index + 1))) {
+      *this << "\\x" << HexBytes{{&byte, 1}};
+    } else {
+      *this << foreign.text[index];
+    }
+  }
+  return *this;
+}
+
+Text& Text::operator<<(Error error) {
+  const char* description = strerrordesc_np(error.number);
+  return description != nullptr ? *this << description : *this << "error " << error.number;
+}
+
+}  // namespace rankstack::safe
