@@ -1,0 +1,93 @@
+// Unwinds from outside the process, by the unwind tables that libdw decodes. It stops at the first frame that
+// it cannot trust.
+#include <algorithm>
+#include <map>
+#include <memory>
+
+#include "mca/backtrace/backtrace.h"
+#include "mca/backtrace/libdw/manifest.h"
+#include "mca/backtrace/return_address.h"
+#include "mca/host/subject.h"
+#include "util/dwarf/unwind_table.h"
+#include "util/process/module_file.h"
+
+namespace rankstack::mca::backtrace_libdw {
+namespace {
+
+namespace cpu = safe::cpu;
+
+// Null if the module has none. The ranks of a node share their modules, and so these tables.
+dwarf::UnwindTable* table_of(const Subject& subject, const process::Module& module) {
+  static std::map<process::ModuleKey, std::unique_ptr<dwarf::UnwindTable>> tables;
+  const process::ModuleKey key = process::key_of(module);
+  if (const auto known = tables.find(key); known != tables.end()) return known->second.get();
+
+  auto file = process::open_module_file(subject.space, subject.pid, module);
+  if (!file) file = process::copy_module_from_memory(subject.space, module);
+  auto table = file ? std::make_unique<dwarf::UnwindTable>(std::move(*file)) : nullptr;
+  return tables.emplace(key, std::move(table)).first->second.get();
+}
+
+const dwarf::UnwindRule* rule_at(const Subject& subject, uint64_t address) {
+  const process::Module* module = subject.space.module_at(address);
+  dwarf::UnwindTable* table = module != nullptr ? table_of(subject, *module) : nullptr;
+  return table != nullptr ? table->rule_at(address - module->image.bias) : nullptr;
+}
+
+// For a call through a bad pointer, for generated code and for assembly without a table.
+std::optional<cpu::Registers> guess_caller(const process::AddressSpace& space, const cpu::Registers& registers,
+                                           bool was_interrupted) {
+  const auto read = [&](uint64_t address, uint64_t& word) { return space.read(address, word); };
+  const process::Region* stack = space.region_at(registers[cpu::stack_pointer]);
+  const auto is_plausible = [&](const cpu::Registers& caller) {
+    return stack != nullptr && stack->contains(caller[cpu::stack_pointer]) &&
+           is_return_address(space, caller[cpu::program_counter]);
+  };
+  // Inside real code, the word on top of the stack may be a stale return address; a frame pointer comes first.
+  const bool has_run = space.is_code(registers[cpu::program_counter]);
+  cpu::Registers caller = registers;
+  if (has_run && cpu::return_by_frame_pointer(caller, read) && is_plausible(caller)) return caller;
+  caller = registers;
+  if (was_interrupted && cpu::return_from_entry(caller, read) && is_plausible(caller)) return caller;
+  return std::nullopt;
+}
+
+const char* unwind(const rankstack_host* /*host*/, const rankstack_process* process, const uint64_t* start,
+                   rankstack_frames* frames) {
+  const Subject& subject = Subject::of(process);
+  const process::AddressSpace& space = subject.space;
+  const auto read = [&](uint64_t address, void* into, size_t size) { return space.read(address, into, size); };
+  cpu::Registers registers;
+  std::copy_n(start, registers.size(), registers.begin());
+
+  for (uint16_t flags = RANKSTACK_FRAME_EXACT;;) {
+    const RawFrame frame{.pc = registers[cpu::program_counter], .sp = registers[cpu::stack_pointer], .flags = flags};
+    const dwarf::UnwindRule* rule = rule_at(subject, frame.lookup_address());
+    if (!frames->add(frames, frame.pc, frame.sp, flags)) return "the stack is too deep to follow";
+    if (rule != nullptr && rule->has_no_caller()) return nullptr;
+
+    const auto caller = rule != nullptr ? rule->caller(registers, read)
+                                        : guess_caller(space, registers, (flags & RANKSTACK_FRAME_EXACT) != 0);
+    if (!caller)
+      return rule != nullptr ? "the stack cannot be read past this frame" : "no unwind table covers this frame";
+    if (*caller == registers) return "this frame's unwind table leads nowhere";
+    registers = *caller;
+
+    if (rule != nullptr && rule->is_signal_return) {
+      flags = RANKSTACK_FRAME_EXACT;
+      continue;
+    }
+    // Fibers and some runtimes end their stacks with a zero.
+    if (registers[cpu::program_counter] == 0) return "this frame's return address is 0";
+    if (!is_return_address(space, registers[cpu::program_counter])) return untrusted_return_address;
+    flags = rule == nullptr && space.is_code(frame.pc) ? RANKSTACK_FRAME_AFTER_GAP : 0;
+  }
+}
+
+constexpr rankstack_backtrace operations{unwind};
+
+}  // namespace
+
+extern const rankstack_component reporter_half{RANKSTACK_COMPONENT_VERSION, &manifest, nullptr, &operations};
+
+}  // namespace rankstack::mca::backtrace_libdw

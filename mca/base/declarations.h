@@ -1,0 +1,87 @@
+// rankstack's own parameters. ompi_info, `rankstack info` and the manual's table all come from here; a
+// component declares its parameters in its manifest.
+#pragma once
+
+#include <rankstack/component.h>
+
+#include <array>
+#include <cstdint>
+
+namespace rankstack::mca {
+
+// Rules for a string that only rankstack's own parameters have.
+enum class Syntax : uint8_t { plain, sink, selection, signals };
+
+struct Parameter {
+  rankstack_parameter declared;  // with the full name
+  Syntax syntax = Syntax::plain;
+  const char* framework = nullptr;  // whose components a selection or a sink names
+};
+
+namespace declared {
+
+inline constexpr Parameter enable{{.name = "opal_stacktrace_enable",
+                                   .type = RANKSTACK_BOOL,
+                                   .default_value = "true",
+                                   .help = "Whether rankstack reports crashes; false leaves stock behaviour"}};
+
+inline constexpr Parameter output{
+    {.name = "opal_stacktrace_output",
+     .default_value = "stderr",
+     .help = "Where reports go: none, stdout, stderr, file, file:BASE, or another sink as NAME[:ARGUMENT]"},
+    Syntax::sink,
+    "sink"};
+
+inline constexpr Parameter signal{{.name = "opal_signal",
+                                   .default_value = "4,5,6,7,8,11",
+                                   .help = "Signals to report, by number; N:complain warns if the program "
+                                           "has its own handler for N"},
+                                  Syntax::signals};
+
+inline constexpr Parameter backtrace{{.name = "opal_stacktrace_backtrace",
+                                      .default_value = "all",
+                                      .help = "Unwinders to try, by priority, as a,b or ^a,b"},
+                                     Syntax::selection,
+                                     "backtrace"};
+
+inline constexpr Parameter probe{
+    {.name = "opal_stacktrace_probe", .default_value = "all", .help = "Probes to run, as a,b or ^a,b"},
+    Syntax::selection,
+    "probe"};
+
+inline constexpr Parameter component_path{{.name = "opal_stacktrace_component_path",
+                                           .default_value = "",
+                                           .help = "Folders with more components, separated by colons"}};
+
+inline constexpr Parameter debug_path{{.name = "opal_stacktrace_debug_path",
+                                       .default_value = "/usr/lib/debug",
+                                       .help = "Folders with separate debug files, separated by colons"}};
+
+inline constexpr Parameter timeout{{.name = "opal_stacktrace_timeout",
+                                    .type = RANKSTACK_INTEGER,
+                                    .default_value = "30",
+                                    .help = "Seconds after which a dying process stops reporting and dies",
+                                    .minimum = 1,
+                                    .maximum = 86400}};
+
+inline constexpr Parameter core{
+    {.name = "opal_stacktrace_core",
+     .type = RANKSTACK_CHOICE,
+     .default_value = "all",
+     .help = "Which crashed ranks may dump core, within the core limit: all, distinct (one for each distinct "
+             "stack on a node) or none",
+     .choices = "all,distinct,none"}};
+
+inline constexpr Parameter abort_delay{
+    {.name = "opal_abort_delay",
+     .type = RANKSTACK_INTEGER,
+     .default_value = "0",
+     .help = "Seconds for which a crashed process waits for a debugger after its report; forever if negative",
+     .minimum = INT32_MIN,
+     .maximum = INT32_MAX}};
+
+inline constexpr std::array all{&enable,         &output,     &signal,  &backtrace, &probe,
+                                &component_path, &debug_path, &timeout, &core,      &abort_delay};
+
+}  // namespace declared
+}  // namespace rankstack::mca

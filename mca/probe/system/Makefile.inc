@@ -1,0 +1,1 @@
+libreporter_a_SOURCES += %D%/probe.cc %D%/manifest.h

@@ -1,0 +1,166 @@
+#include "mca/record/json.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+namespace rankstack {
+
+using nlohmann::json;
+
+namespace dwarf {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFrame, function, file, folder, line, column)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLocation, symbol, symbol_start, frames)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symbolized, locations, problem)
+
+}  // namespace dwarf
+
+namespace record {
+namespace {
+
+// Addresses are strings, since many readers of JSON keep only 53 bits of a number.
+std::string hex(uint64_t address) { return fmt::format("{:#x}", address); }
+
+template <class T>
+json or_null(const std::optional<T>& value) {
+  return value ? json(*value) : json();
+}
+
+// A member that is empty, zero or false is left out.
+template <class T>
+void add_if_set(json& object, const char* name, const T& value) {
+  if (value != T()) object[name] = value;
+}
+
+json encode(const dwarf::SourceFrame& frame) {
+  json object = json::object();
+  add_if_set(object, "function", frame.function);
+  add_if_set(object, "file", frame.file);
+  add_if_set(object, "folder", frame.folder);
+  add_if_set(object, "line", frame.line);
+  add_if_set(object, "column", frame.column);
+  return object;
+}
+
+json encode(const Frame& frame) {
+  json object{{"depth", frame.depth}, {"module", or_null(frame.module)}, {"offset", hex(frame.offset)}};
+  add_if_set(object, "exact", frame.is_exact);
+  add_if_set(object, "signal_return", frame.is_signal_return);
+  add_if_set(object, "after_gap", frame.is_after_gap);
+  add_if_set(object, "left_out", frame.left_out);
+  add_if_set(object, "cycle", frame.cycle);
+  if (!frame.source.symbol.empty()) {
+    object["symbol"] = frame.source.symbol;
+    object["symbol_offset"] = hex(frame.offset - frame.source.symbol_start);
+  }
+  object["source"] = json::array();
+  for (const dwarf::SourceFrame& source : frame.source.frames) object["source"].push_back(encode(source));
+  return object;
+}
+
+json encode(const Stack& stack) {
+  json object{{"unwinder", stack.unwinder}, {"frames", json::array()}};
+  for (const Frame& frame : stack.frames) object["frames"].push_back(encode(frame));
+  add_if_set(object, "stopped", stack.stopped);
+  return object;
+}
+
+json encode(const Module& module) {
+  json object{{"path", module.path}};
+  add_if_set(object, "build_id", module.build_id);
+  add_if_set(object, "problem", module.problem);
+  return object;
+}
+
+json encode(const Findings& findings) {
+  json object{{"lines", findings.lines}, {"facts", json::object()}};
+  for (const auto& [name, fact] : findings.facts) {
+    object["facts"][name] = std::visit([](const auto& value) { return json(value); }, fact);
+  }
+  return object;
+}
+
+json encode_event(const Process& process) {
+  const Signal& signal = process.signal;
+  json event{{"kind", "crash"}, {"signal", signal.number}, {"code", signal.code}};
+  add_if_set(event, "errno", signal.error);
+  add_if_set(event, "cause", process.cause);
+  if (signal.address) event["address"] = hex(*signal.address);
+  if (signal.sender) event["sender"] = {{"pid", signal.sender->pid}, {"uid", signal.sender->uid}};
+  return event;
+}
+
+json encode(const Process& process) {
+  json object{{"rank", process.is_child ? json() : or_null(process.rank)},
+              {"pid", process.pid},
+              {"program", process.program},
+              {"event", encode_event(process)},
+              {"threads", json::array()},
+              {"load_biases", json::object()},
+              {"probes", json::object()}};
+  if (process.is_child) object["child_of_rank"] = or_null(process.rank);
+  add_if_set(object, "uncaptured_threads", process.uncaptured_threads);
+  for (const Thread& thread : process.threads) {
+    object["threads"].push_back({{"id", thread.id}, {"name", thread.name}, {"stack", thread.stack}});
+  }
+  for (const auto& [module, bias] : process.load_biases) object["load_biases"][std::to_string(module)] = hex(bias);
+  for (const auto& [probe, findings] : process.probes) object["probes"][probe] = encode(findings);
+  return object;
+}
+
+template <class T>
+json encode_all(std::span<const T> items) {
+  json array = json::array();
+  for (const T& item : items) array.push_back(encode(item));
+  return array;
+}
+
+// MessagePack carries names that are not UTF-8 unchanged.
+std::string to_bytes(const json& value) {
+  std::string bytes;
+  json::to_msgpack(value, bytes);
+  return bytes;
+}
+
+}  // namespace
+
+std::string to_json_line(const Record& record) {
+  json object{{"schema", schema},
+              {"job", record.job},
+              {"size", or_null(record.size)},
+              {"host", record.host},
+              {"time", record.time},
+              {"processes", encode_all<Process>(record.processes)},
+              {"stacks", encode_all<Stack>(record.stacks)},
+              {"modules", encode_all<Module>(record.modules)}};
+  add_if_set(object, "notes", record.notes);
+  return object.dump(-1, ' ', true, json::error_handler_t::replace) + '\n';
+}
+
+std::string pack(const dwarf::Symbolized& symbolized) { return to_bytes(symbolized); }
+
+dwarf::Symbolized unpack_symbolized(std::string_view bytes) {
+  return json::from_msgpack(bytes).get<dwarf::Symbolized>();
+}
+
+std::string pack(std::span<const Findings> findings) { return to_bytes(encode_all(findings)); }
+
+std::vector<Findings> unpack_findings(std::string_view bytes) {
+  std::vector<Findings> all;
+  for (const json& object : json::from_msgpack(bytes)) {
+    Findings& findings = all.emplace_back();
+    object.at("lines").get_to(findings.lines);
+    for (const auto& fact : object.at("facts").items()) {
+      if (fact.value().is_string()) {
+        findings.facts[fact.key()] = fact.value().get<std::string>();
+      } else {
+        findings.facts[fact.key()] = fact.value().get<uint64_t>();
+      }
+    }
+  }
+  return all;
+}
+
+}  // namespace record
+}  // namespace rankstack

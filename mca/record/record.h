@@ -1,0 +1,88 @@
+// What one capture found on one node, as plain data. Every output is rendered from this; docs/record.md
+// describes its form as JSON.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "mca/record/signal.h"
+#include "util/dwarf/source_location.h"
+
+namespace rankstack::record {
+
+inline constexpr int schema = 1;
+
+struct Module {
+  std::string path;
+  std::string build_id;
+  std::string problem;  // why it has no lines, if that is not simply a lack of debug information
+};
+
+struct Frame {
+  uint32_t depth = 0;
+  std::optional<size_t> module;  // an index into Record::modules
+  uint64_t offset = 0;           // from the module's load bias; without a module, the address itself
+  bool is_exact = false;         // not a return address
+  bool is_signal_return = false;
+  bool is_after_gap = false;  // found without an unwind table, so frames before it may be missing
+  uint32_t left_out = 0;      // how many frames after this one are not listed
+  uint32_t cycle = 0;         // if not 0, those repeat this many frames, ending with this one
+  dwarf::SourceLocation source;
+
+  uint64_t lookup_offset() const { return is_exact ? offset : offset - 1; }
+  bool operator==(const Frame&) const = default;
+};
+
+struct Stack {
+  std::vector<Frame> frames;  // innermost first
+  std::string unwinder;
+  std::string stopped;  // why it ends before the thread's first function, if it is known to
+
+  bool operator==(const Stack&) const = default;
+};
+
+struct Thread {
+  int id = 0;
+  std::string name;
+  size_t stack = 0;  // an index into Record::stacks
+};
+
+struct Findings {
+  std::vector<std::string> lines;
+  std::map<std::string, std::variant<uint64_t, std::string>> facts;
+};
+
+struct ProbeResult {
+  std::string probe;
+  Findings findings;
+};
+
+struct Process {
+  std::optional<int> rank;
+  bool is_child = false;  // it was started by that rank, and is not the rank itself
+  int pid = 0;
+  std::string program;
+  Signal signal;
+  std::string cause;
+  std::vector<Thread> threads;  // the one that failed comes first
+  int uncaptured_threads = 0;
+  std::map<size_t, uint64_t> load_biases;  // by index into Record::modules
+  std::vector<ProbeResult> probes;
+};
+
+struct Record {
+  std::string job;
+  std::optional<int> size;
+  std::string host;
+  int64_t time = 0;  // seconds since 1970
+  std::vector<Process> processes;
+  std::vector<Stack> stacks;
+  std::vector<Module> modules;
+  std::vector<std::string> notes;  // what went wrong in rankstack itself
+};
+
+}  // namespace rankstack::record
