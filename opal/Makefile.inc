@@ -1,0 +1,87 @@
+pkginclude_HEADERS += %D%/include/rankstack/stacktrace.h
+
+libsafe_a_SOURCES += \
+  %D%/agent/safe/ask_reporter.h %D%/agent/safe/config.h %D%/agent/safe/crash.cc %D%/agent/safe/crash.h \
+  %D%/agent/safe/death.cc %D%/agent/safe/death.h %D%/agent/safe/dispositions.cc \
+  %D%/agent/safe/dispositions.h %D%/agent/safe/giving_way.h %D%/agent/safe/guard.cc %D%/agent/safe/guard.h \
+  %D%/agent/safe/held_frames.cc %D%/agent/safe/held_frames.h %D%/agent/safe/libc.h \
+  %D%/agent/safe/live_stack.cc %D%/agent/safe/live_stack.h %D%/agent/safe/own_report.cc \
+  %D%/agent/safe/own_report.h %D%/agent/safe/raw_frames.cc %D%/agent/safe/raw_frames.h \
+  %D%/agent/safe/stop_threads.cc %D%/agent/safe/stop_threads.h %D%/node/safe/courier.cc \
+  %D%/node/safe/courier.h %D%/node/safe/delivery.h %D%/node/safe/request.h %D%/node/safe/socket.h \
+  %D%/render/safe/lines.cc %D%/render/safe/lines.h
+
+libbase_a_SOURCES += \
+  %D%/node/identity.cc %D%/node/identity.h
+
+libreporter_a_SOURCES += \
+  %D%/analysis/failure_key.h %D%/analysis/module_kind.cc %D%/analysis/module_kind.h \
+  %D%/analysis/stack_overflow.cc %D%/analysis/stack_overflow.h %D%/capture/make_record.cc \
+  %D%/capture/make_record.h %D%/capture/probes.cc %D%/capture/probes.h %D%/capture/sources.cc \
+  %D%/capture/sources.h %D%/capture/stacks.cc %D%/capture/stacks.h %D%/capture/victim.cc \
+  %D%/capture/victim.h %D%/node/intake.cc %D%/node/intake.h %D%/node/lineage.cc %D%/node/lineage.h \
+  %D%/render/crash_text.cc %D%/render/crash_text.h %D%/render/frame_text.cc %D%/render/frame_text.h \
+  %D%/render/rank_ranges.cc %D%/render/rank_ranges.h
+
+# The shared libraries are built as programs, without Libtool, which would link them to libstdc++ and cannot
+# install to a path with a space.
+agentexecdir = $(libdir)
+agentexec_PROGRAMS = librankstack.so.0
+librankstack_so_0_SOURCES = \
+  %D%/agent/c_interface.cc %D%/agent/configure.cc %D%/agent/configure.h %D%/agent/interpose.cc \
+  %D%/agent/interpose.h %D%/agent/live_helper.h %D%/agent/plugin_interface.cc %D%/agent/plugin_interface.h \
+  %D%/agent/rebind.cc %D%/agent/rebind.h %D%/agent/start.cc %D%/agent/start.h %D%/agent/thread_stacks.cc \
+  %D%/agent/thread_stacks.h
+librankstack_so_0_CXXFLAGS = $(in_rank_cxxflags)
+librankstack_so_0_LDADD = libbase.a libsafe.a
+librankstack_so_0_LINK = $(in_rank_link) -Wl,-soname,$@,--version-script,$(srcdir)/%D%/agent/exports.map
+EXTRA_librankstack_so_0_DEPENDENCIES = %D%/agent/exports.map signal-safety.stamp
+
+signal-safety.stamp: libsafe.a %D%/agent/check-signal-safety %D%/agent/signal-safe-symbols
+	$(AM_V_GEN)NM='$(NM)' $(srcdir)/%D%/agent/check-signal-safety libsafe.a && touch $@
+
+pluginexecdir = $(libdir)/openmpi
+pluginexec_PROGRAMS = mca_backtrace_rankstack.so
+mca_backtrace_rankstack_so_SOURCES = %D%/ompi/abi.h %D%/ompi/plugin.cc
+mca_backtrace_rankstack_so_CXXFLAGS = $(in_rank_cxxflags)
+mca_backtrace_rankstack_so_LDADD = libsafe.a
+mca_backtrace_rankstack_so_LINK = $(in_rank_link) -Wl,--version-script,$(srcdir)/%D%/ompi/exports.map
+
+# Beside the agent, which finds it from its own path.
+reporterexecdir = $(libdir)/rankstack
+reporterexec_PROGRAMS = rankstack-reporter
+rankstack_reporter_SOURCES = \
+  %D%/reporter/deliver.cc %D%/reporter/deliver.h %D%/reporter/main.cc %D%/reporter/serve.cc \
+  %D%/reporter/serve.h
+rankstack_reporter_LDADD = $(own_libraries)
+rankstack_reporter_DEPENDENCIES = $(own_archives)
+
+bin_PROGRAMS = rankstack
+rankstack_SOURCES = \
+  %D%/tools/command.cc %D%/tools/command.h %D%/tools/enable.cc %D%/tools/info.cc %D%/tools/main.cc \
+  %D%/tools/program_file.cc %D%/tools/program_file.h %D%/tools/run.cc
+libdir_from_bindir = -DLIBDIR_FROM_BINDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)')\""
+rankstack_CPPFLAGS = $(AM_CPPFLAGS) $(libdir_from_bindir)
+rankstack_LDADD = $(own_libraries)
+rankstack_DEPENDENCIES = $(own_archives)
+
+pkgconfigdir = $(libdir)/pkgconfig
+nodist_pkgconfig_DATA = rankstack.pc
+rankstack.pc: %D%/rankstack.pc.in Makefile
+	$(AM_V_GEN)sed -e 's|@version[@]|$(VERSION)|' \
+	  -e "s|@includedir_from_libdir[@]|$$(realpath -ms --relative-to='$(libdir)' '$(includedir)')|" \
+	  $(srcdir)/%D%/rankstack.pc.in >$@
+
+install-exec-hook:
+	$(LN_S) -f librankstack.so.0 '$(DESTDIR)$(libdir)/librankstack.so'
+	$(LN_S) -f ../librankstack.so.0 '$(DESTDIR)$(reporterexecdir)/librankstack.so.0'
+	$(LN_S) -f mca_backtrace_rankstack.so '$(DESTDIR)$(pluginexecdir)/mca_hook_rankstack.so'
+
+uninstall-hook:
+	rm -f '$(DESTDIR)$(libdir)/librankstack.so' '$(DESTDIR)$(reporterexecdir)/librankstack.so.0' \
+	  '$(DESTDIR)$(pluginexecdir)/mca_hook_rankstack.so'
+	-rmdir '$(DESTDIR)$(reporterexecdir)' '$(DESTDIR)$(pkgincludedir)'
+
+CLEANFILES += rankstack.pc signal-safety.stamp
+EXTRA_DIST += %D%/rankstack.pc.in %D%/agent/exports.map %D%/ompi/exports.map \
+  %D%/agent/check-signal-safety %D%/agent/signal-safe-symbols

@@ -1,0 +1,81 @@
+#include "opal/agent/configure.h"
+
+#include <rankstack/stacktrace.h>
+
+#include <cstdlib>
+
+#include "mca/base/selection.h"
+#include "mca/base/sources.h"
+#include "opal/agent/safe/config.h"
+
+namespace rankstack::agent {
+namespace {
+
+void choose_unwinders(const mca::Parameters& parameters) {
+  const mca::Selection selection(parameters.text(mca::declared::backtrace));
+  config.unwinders = {};
+  size_t count = 0;
+  bool is_first_choice = true;
+  for (const mca::Component& component : parameters.registry().of("backtrace")) {
+    if (!selection.includes(component.name()) || component.not_built != nullptr) continue;
+    const rankstack_component* half = component.agent_half;
+    // One that has to load a library does so only as the first choice: a healthy job should not pay for a reserve.
+    const bool is_ready =
+        half != nullptr && (half->query == nullptr || (is_first_choice && half->query(nullptr) == nullptr));
+    if (is_ready && count < config.unwinders.size()) config.unwinders[count++] = half;
+    is_first_choice = is_first_choice && half != nullptr && !is_ready;
+  }
+}
+
+void choose_sink(const mca::Parameters& parameters) {
+  const mca::SinkChoice choice(parameters.text(mca::declared::output));
+  const mca::Component* sink = parameters.registry().find("sink", choice.name);
+  if (sink == nullptr || sink->agent_half == nullptr) sink = parameters.registry().find("sink", "stderr");
+  config.sink = sink->agent_half;
+  safe::Text(config.sink_argument) << choice.argument;
+
+  rankstack_output_fileno = sink->name() == "stdout" ? 1 : 2;
+  if (sink->name() == "none") rankstack_output_fileno = -1;
+}
+
+uint64_t fnv1a_hash(std::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char letter : text) hash = (hash ^ static_cast<uint8_t>(letter)) * 0x100000001b3;
+  return hash;
+}
+
+}  // namespace
+
+void make_reporter_environment(const mca::Settings& settings, node::ReporterEnvironment& environment) {
+  static_assert(std::tuple_size_v<decltype(environment.variables)> > mca::Settings::most_settings + 1);
+  std::span<char> room = environment.text;
+  size_t count = 0;
+  const auto add = [&](const auto&... parts) {
+    safe::Text variable(room);
+    if ((variable << ... << parts).overflowed()) return std::string_view();
+    environment.variables[count++] = variable.c_str();
+    room = room.subspan(std::min(variable.view().size() + 1, room.size() - 1));
+    return variable.view();
+  };
+
+  environment.settings_hash = 0;
+  for (const mca::Setting& setting : settings.all()) {
+    environment.settings_hash ^= fnv1a_hash(add(mca::variable_prefix, setting.name, '=', setting.value));
+  }
+  // On a cluster, the reporter's own libraries may come from a module.
+  if (const char* libraries = getenv("LD_LIBRARY_PATH")) add("LD_LIBRARY_PATH=", libraries);
+  environment.variables[count] = nullptr;
+}
+
+void configure(const mca::Parameters& parameters) {
+  config.timeout = std::chrono::seconds(parameters.integer(mca::declared::timeout));
+  config.abort_delay = parameters.integer(mca::declared::abort_delay);
+  const std::string_view core = parameters.text(mca::declared::core);
+  config.core = core == "distinct" ? CorePolicy::distinct : CorePolicy::all;
+  if (core == "none") config.core = CorePolicy::none;
+  choose_unwinders(parameters);
+  choose_sink(parameters);
+  make_reporter_environment(parameters.settings(), config.reporter);
+}
+
+}  // namespace rankstack::agent

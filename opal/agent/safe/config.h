@@ -1,0 +1,31 @@
+// All that the agent needs at a crash, copied at start-up into memory that a corrupt heap does not reach.
+#pragma once
+
+#include <rankstack/component.h>
+
+#include <array>
+
+#include "opal/node/safe/courier.h"
+#include "opal/node/safe/request.h"
+
+namespace rankstack::agent {
+
+enum class CorePolicy : uint8_t { all, distinct, none };
+
+struct Config {
+  node::Identity identity;
+  safe::Duration timeout;
+  long abort_delay;
+  CorePolicy core;
+  // The selected in-process unwinders that are ready, by priority; the rest are null.
+  std::array<const rankstack_component*, 4> unwinders;
+  // For a report without the reporter: stderr, if the user's sink exists only there.
+  const rankstack_component* sink;
+  std::array<char, 4096> sink_argument;
+  node::ReporterEnvironment reporter;
+};
+
+// Zero until start-up, so the pages that are not used cost nothing.
+inline Config config;
+
+}  // namespace rankstack::agent

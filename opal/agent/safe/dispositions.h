@@ -1,0 +1,24 @@
+// Decides who gets each signal. The agent stands in for the default action: a handler that the program installs
+// gets the signal straight from the kernel, as it would without rankstack, and the agent's handler comes back
+// when the program gives the signal up. A runtime that lives on SIGSEGV never passes through here.
+#pragma once
+
+#include <csignal>
+
+#include "util/safe/signals.h"
+
+namespace rankstack::agent {
+
+// Whether a program that asks for the current action sees the agent's handler, or the default that it stands for.
+enum class Visibility : uint8_t { hidden, shown };
+
+// Takes these signals where the program has no handler of its own, and lets go of all others. Returns those that
+// the program keeps.
+safe::SignalSet manage_signals(safe::SignalSet signals, Visibility visibility);
+
+// What the program's calls become.
+int program_sigaction(int signal, const struct sigaction* action, struct sigaction* old);
+sighandler_t program_signal(int signal, sighandler_t handler);
+sighandler_t program_sysv_signal(int signal, sighandler_t handler);
+
+}  // namespace rankstack::agent

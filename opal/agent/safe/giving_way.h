@@ -1,0 +1,21 @@
+// The libraries whose handlers only print a worse trace and die. The agent takes their place, so that a crash
+// has one report.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace rankstack::agent {
+
+struct YieldingLibrary {
+  std::string_view file_start;
+  std::string_view name;
+};
+
+inline constexpr std::array yielding_libraries{
+    YieldingLibrary{"libopen-pal", "Open MPI"}, YieldingLibrary{"libucs.", "UCX"},
+    YieldingLibrary{"libinfinipath", "PSM"},    YieldingLibrary{"libpsm", "PSM2"},
+    YieldingLibrary{"libgfortran", "gfortran"},
+};
+
+}  // namespace rankstack::agent

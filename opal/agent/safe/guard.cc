@@ -1,0 +1,97 @@
+#include "opal/agent/safe/guard.h"
+
+#include <array>
+
+#include "opal/agent/safe/libc.h"
+#include "opal/agent/safe/stop_threads.h"
+#include "util/safe/signals.h"
+
+namespace rankstack::agent {
+namespace {
+
+using safe::sys;
+
+// For the compiler's setjmp, which unlike libc's no sanitizer or fortified build intercepts.
+using JumpBuffer = std::array<void*, 5>;
+
+// An unwinder that is lost may call abort.
+constexpr safe::SignalSet guarded_signals{safe::fault_signals.bits | safe::SignalSet::of({SIGABRT}).bits};
+constexpr safe::SignalSet all_but_guarded = safe::SignalSet::all().without(guarded_signals);
+
+int guarded_process;
+int guarded_thread;
+JumpBuffer* way_out;
+const safe::Deadline* step_deadline;
+alignas(16) std::array<std::byte, 128 << 10> helper_stack;
+
+void handle_second_signal(int /*signal*/, siginfo_t* info, void* context) {
+  if (safe::process_id() != guarded_process) sys(SYS_exit_group, 1);  // a helper
+  if (safe::thread_id() != guarded_thread) stop_this_thread(*static_cast<ucontext_t*>(context));
+  const bool is_from_outside = safe::is_sent(info->si_code) && info->si_pid != guarded_process;
+  const bool is_stale_timer = info->si_code == SI_TIMER && (way_out == nullptr || !step_deadline->passed());
+  if (is_from_outside || is_stale_timer) return;
+  if (way_out == nullptr) sys(SYS_kill, guarded_process, SIGKILL);
+  __builtin_longjmp(way_out->data(), 1);
+}
+
+[[gnu::noinline]] bool run_until_escape(safe::FunctionRef<void()> step) {
+  JumpBuffer buffer;
+  if (__builtin_setjmp(buffer.data()) != 0) return false;
+  way_out = &buffer;
+  safe::set_signal_mask(all_but_guarded);
+  step();
+  safe::set_signal_mask(safe::SignalSet::all());
+  return true;
+}
+
+}  // namespace
+
+void install_guard() {
+  guarded_process = safe::process_id();
+  guarded_thread = safe::thread_id();
+  // A second signal would start at the top of the alternate stack, on the frame of the first.
+  const stack_t none{.ss_flags = SS_DISABLE};
+  sys(SYS_sigaltstack, &none, nullptr);
+
+  struct sigaction action{};
+  action.sa_sigaction = handle_second_signal;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  sigfillset(&action.sa_mask);
+  for (int signal = 1; signal <= safe::SignalSet::highest; ++signal) {
+    if (guarded_signals.contains(signal)) libc_sigaction(signal, &action, nullptr);
+  }
+}
+
+bool run_guarded(safe::FunctionRef<void()> step, safe::Deadline deadline) {
+  step_deadline = &deadline;
+  const ScopedTimer timer(SIGSEGV, deadline);
+  const bool has_finished = run_until_escape(step);
+  safe::set_signal_mask(safe::SignalSet::all());
+  way_out = nullptr;
+  step_deadline = nullptr;
+  return has_finished;
+}
+
+safe::HelperEnd run_apart(safe::FunctionRef<void()> step, safe::Deadline deadline) {
+  // If the kernel killed the helper for a blocked fault, before Linux 5.16 it would kill all who share its memory.
+  const auto step_with_faults_caught = [&] {
+    safe::set_signal_mask(all_but_guarded);
+    step();
+  };
+  return safe::run_in_helper(step_with_faults_caught, helper_stack, deadline);
+}
+
+ScopedTimer::ScopedTimer(int signal, safe::Deadline deadline) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = signal;
+  event._sigev_un._tid = safe::thread_id();
+  if (sys(SYS_timer_create, CLOCK_MONOTONIC, &event, &id_) != 0) return;
+  // A time of zero would disarm it.
+  const itimerspec once{{}, safe::to_timespec(deadline.left() + safe::Duration(1))};
+  sys(SYS_timer_settime, id_, 0, &once, nullptr);
+}
+
+ScopedTimer::~ScopedTimer() { sys(SYS_timer_delete, id_); }
+
+}  // namespace rankstack::agent

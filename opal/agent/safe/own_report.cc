@@ -1,0 +1,65 @@
+#include "opal/agent/safe/own_report.h"
+
+#include "mca/sink/sink.h"
+#include "opal/agent/safe/config.h"
+#include "opal/agent/safe/guard.h"
+#include "opal/agent/safe/raw_frames.h"
+#include "opal/node/safe/delivery.h"
+#include "util/safe/io.h"
+
+namespace rankstack::agent {
+namespace {
+
+std::array<char, 64 << 10> report_buffer;
+
+// With no process to spare, the step runs here. Descriptors are then closed only if none is free: the rank's
+// peers notice that, and may end the job.
+void run_with_descriptors(safe::FunctionRef<void()> step, safe::Deadline deadline) {
+  const auto in_helper = [&] {
+    node::free_descriptors();
+    step();
+  };
+  const auto in_place = [&] {
+    if (!safe::open_file("/", O_PATH)) node::free_descriptors();
+    step();
+  };
+  if (run_apart(in_helper, deadline) == safe::HelperEnd::not_started) run_guarded(in_place, deadline);
+}
+
+void compose(const node::Request& request, const RawFrames& frames, std::string_view reason, safe::Text& text) {
+  const node::Identity& identity = request.identity;
+  const auto prefix = render::process_prefix(identity.host.data(), request.pid);
+  render::Lines lines(text, prefix.view());
+  lines.header({record::Signal::received_by(request.pid, request.signal), identity.rank, identity.size,
+                identity.rank >= 0 && request.pid != identity.pid, request.thread.id, request.thread.name.data()});
+  frames.write_with_build_ids(lines, request.held_frames);
+  lines.note(safe::Message("there are no lines, since the reporter ", reason).view());
+  lines.footer();
+}
+
+}  // namespace
+
+void write_own_report(const node::Request& request, std::string_view reason, safe::Deadline deadline) {
+  RawFrames frames;
+  run_with_descriptors([&] { frames.resolve(request.held_frames); }, deadline.share(30));
+  safe::Text text(report_buffer);
+  compose(request, frames, reason, text);
+
+  const auto& sink = *static_cast<const rankstack_sink*>(config.sink->operations);
+  rankstack_delivery delivery = node::delivery_for(request, config.sink_argument.data(), text.view());
+  int error = ETIMEDOUT;
+  run_with_descriptors([&] { error = sink.write_report != nullptr ? sink.write_report(nullptr, &delivery) : 0; },
+                       deadline.share(60));
+  if (error == 0) return;
+
+  safe::Message message;
+  mca::describe_failure(delivery, config.sink->manifest->name, error, message);
+  run_with_descriptors(
+      [&] {
+        safe::print_message(2, (message << mca::report_follows).view());
+        safe::write_lines(2, text.view());
+      },
+      deadline);
+}
+
+}  // namespace rankstack::agent

@@ -1,0 +1,90 @@
+#include "opal/agent/safe/raw_frames.h"
+
+#include <algorithm>
+
+#include "util/safe/io.h"
+#include "util/safe/strings.h"
+
+namespace rankstack::agent {
+
+void RawFrames::find_modules(const mca::StackTrace& trace) {
+  const safe::ScopedFd maps = safe::open_file("/proc/thread-self/maps");
+  safe::for_each_mapping(maps.get(), [&](const safe::Mapping& mapping, std::string_view path) {
+    const auto holds = [&](const mca::RawFrame& frame) { return mapping.contains(frame.lookup_address()); };
+    if (!mapping.executable || module_count_ == modules_.size() || std::ranges::none_of(trace.frames(), holds)) return;
+    path = safe::first(path, paths_.size() - path_bytes_used_);
+    char* kept = paths_.data() + path_bytes_used_;
+    path_bytes_used_ = std::ranges::copy(path, kept).out - paths_.data();
+    modules_[module_count_++] = {mapping, {kept, path.size()}, {}};
+  });
+}
+
+void RawFrames::resolve(const mca::StackTrace& trace) {
+  find_modules(trace);
+  const std::span modules(modules_.data(), module_count_);
+  for (Module& module : modules) module.image = safe::read_loaded_image(safe::read_own_memory, module.code);
+
+  for (const Module& module : modules) {
+    if (!module.image) continue;
+    safe::for_each_segment(safe::read_own_memory, module.image->header,
+                           [&, bias = module.image->bias](const Elf64_Phdr& segment) {
+                             if (segment.p_type != PT_DYNAMIC) return;
+                             const safe::DynamicSection dynamic(bias, segment);
+                             for (size_t index = 0; index < trace.frames().size(); ++index) {
+                               const uint64_t address = trace.frames()[index].lookup_address();
+                               if (module.code.contains(address)) functions_[index] = dynamic.function_at(address);
+                             }
+                           });
+  }
+}
+
+const RawFrames::Module* RawFrames::module_at(uint64_t address) const {
+  for (const Module& module : std::span(modules_.data(), module_count_)) {
+    if (module.code.contains(address)) return &module;
+  }
+  return nullptr;
+}
+
+render::Place RawFrames::place_of(const mca::RawFrame& frame) const {
+  render::Place place{.address = frame.pc};
+  if (const Module* module = module_at(frame.lookup_address())) {
+    place.module = module->path;
+    if (module->image) place.offset = frame.pc - module->image->bias;
+  }
+  return place;
+}
+
+void RawFrames::write_as_glibc(render::Lines& lines, const mca::StackTrace& trace, uint32_t strip) const {
+  const auto frames = trace.frames();
+  for (size_t index = 0; index < frames.size(); ++index) {
+    const mca::RawFrame& frame = frames[index];
+    if (frame.depth < strip) continue;
+    render::Place place = place_of(frame);
+    if (const auto& [name, start] = functions_[index]; !name.empty())
+      place = {frame.pc, place.module, name, frame.pc - start};
+    lines.frame(frame.depth - strip, place);
+    lines.left_out(mca::left_out_after(frames, index, trace.depth()), frame.cycle);
+  }
+}
+
+void RawFrames::write_with_build_ids(render::Lines& lines, const mca::StackTrace& trace) const {
+  const auto frames = trace.frames();
+  for (size_t index = 0; index < frames.size(); ++index) {
+    const mca::RawFrame& frame = frames[index];
+    if ((frame.flags & RANKSTACK_FRAME_EXACT) == 0 && module_count_ != 0 &&
+        module_at(frame.lookup_address()) == nullptr) {
+      lines.stopped(mca::untrusted_return_address);
+      break;
+    }
+    lines.frame(frame.depth, place_of(frame));
+    if (const auto& [name, start] = functions_[index]; !name.empty()) {
+      lines.detail(safe::Escaped{name}, '+', safe::Hex{frame.pc - start});
+    }
+    lines.left_out(mca::left_out_after(frames, index, trace.depth()), frame.cycle);
+  }
+  for (const Module& module : std::span(modules_.data(), module_count_)) {
+    if (module.image) lines.build_id(module.path, safe::FixedText<72>(safe::HexBytes{module.image->build_id()}).view());
+  }
+}
+
+}  // namespace rankstack::agent

@@ -1,0 +1,101 @@
+#include "opal/agent/start.h"
+
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "mca/base/built_in.h"
+#include "mca/base/signal_list.h"
+#include "mca/base/sources.h"
+#include "opal/agent/configure.h"
+#include "opal/agent/interpose.h"
+#include "opal/agent/live_helper.h"
+#include "opal/agent/safe/config.h"
+#include "opal/agent/safe/dispositions.h"
+#include "opal/agent/thread_stacks.h"
+#include "opal/node/identity.h"
+#include "util/safe/io.h"
+
+namespace rankstack::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+safe::SignalSet wanted_signals;
+
+// Returns whether this process is to complain of the settings. `rankstack run` has done so for its own.
+bool identify(Way way) {
+  const bool is_known = config.identity.pid == getpid();
+  if (!is_known)
+    node::read_identity(config.identity, way == Way::preloaded ? node::Moment::process_start : node::Moment::later);
+  return !is_known && config.identity.run_pid < 0 && node::speaks_for_job(config.identity);
+}
+
+void check_settings(const mca::Parameters& parameters, mca::Complain complain) {
+  if (!parameters.registry().is_incomplete) return parameters.check(complain);
+  // Only the components can say which names are right, and they are not loaded into a rank.
+  run_unnoticed([] { node::exec_settings_check(config.reporter); }, safe::Deadline::after(5s));
+}
+
+void complain_of_own_handlers(safe::SignalSet kept, const mca::SignalList& list, mca::Complain complain) {
+  for (int signal = 1; signal <= safe::SignalSet::highest; ++signal) {
+    if (!kept.contains(signal) || !list.complain.contains(signal)) continue;
+    complain(safe::Message("the program has its own handler for signal ", signal, " (", safe::describe_signal(signal),
+                           "), and keeps it")
+                 .view());
+  }
+}
+
+[[gnu::constructor]] void start_if_preloaded() {
+  const int error = errno;
+  find_next_functions();
+  const char* preloaded = getenv("LD_PRELOAD");
+  if (preloaded != nullptr && std::strstr(preloaded, "librankstack.so") != nullptr) start(Way::preloaded);
+  errno = error;
+}
+
+}  // namespace
+
+Started start(Way way, const char* override_file) {
+  // In a setuid program, the user's environment must not choose files to write and libraries to load.
+  if (getauxval(AT_SECURE) != 0) return Started::disabled;
+  find_next_functions();
+  const bool speaks = identify(way);
+  const auto complain = [&](std::string_view message) {
+    if (speaks) safe::print_message(STDERR_FILENO, message);
+  };
+
+  mca::Settings settings;
+  // `rankstack run` has put what the files say into the environment, once for all that it starts.
+  if (way != Way::preloaded || getenv(node::run_variable) == nullptr)
+    mca::read_files(settings, complain, override_file);
+  mca::read_environment(settings, complain);
+  mca::Registry registry = mca::agent_registry();
+  const mca::Parameters parameters(settings, registry);
+  registry.is_incomplete = !parameters.text(mca::declared::component_path).empty();
+
+  if (!parameters.flag(mca::declared::enable)) {
+    manage_signals(wanted_signals = {}, Visibility::hidden);
+    return Started::disabled;
+  }
+  if (way == Way::program && parameters.is_bad(mca::declared::signal)) return Started::bad_signals;
+  configure(parameters);
+  if (speaks) check_settings(parameters, complain);
+
+  const mca::SignalList list =
+      mca::parse_signal_list(parameters.text(mca::declared::signal)).value_or(mca::SignalList());
+  wanted_signals = list.signals;
+  const safe::SignalSet kept =
+      manage_signals(list.signals, way == Way::program ? Visibility::shown : Visibility::hidden);
+  // Open MPI has complained by itself.
+  if (way != Way::plugin) complain_of_own_handlers(kept, list, complain);
+  if (list.signals.bits != 0) start_giving_stacks();
+  return Started::yes;
+}
+
+void retake_signals() { manage_signals(wanted_signals, Visibility::hidden); }
+
+}  // namespace rankstack::agent

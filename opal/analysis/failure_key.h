@@ -1,0 +1,24 @@
+// Decides which processes failed in the same way.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string>
+
+#include "mca/record/record.h"
+
+namespace rankstack::analysis {
+
+// Equal for ranks with the same signal and the same frames, wherever their modules were loaded and however deep
+// a recursion went. A process that is no rank is like no other.
+inline std::string failure_key(const record::Record& record, const record::Process& process) {
+  const auto& frames = record.stacks[process.threads.front().stack].frames;
+  if (!process.rank || process.is_child || frames.empty()) return fmt::format("process {}", process.pid);
+  std::string key = fmt::format("{} {}", process.signal.number, process.signal.code);
+  for (const record::Frame& frame : frames) {
+    key += fmt::format("|{}+{}", frame.module ? record.modules[*frame.module].path : "", frame.offset);
+  }
+  return key;
+}
+
+}  // namespace rankstack::analysis

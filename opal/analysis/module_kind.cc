@@ -1,0 +1,27 @@
+#include "opal/analysis/module_kind.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "util/safe/strings.h"
+
+namespace rankstack::analysis {
+
+ModuleKind kind_of(const record::Record& record, const record::Frame& frame) {
+  if (!frame.module) return ModuleKind::application;
+  const std::string_view name = safe::base_name(record.modules[*frame.module].path);
+  const auto starts_with_any = [&](std::initializer_list<std::string_view> starts) {
+    return std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
+  };
+  if (starts_with_any({"libc.so", "libc-2.", "libpthread", "ld-linux", "[vdso]", "libstdc++", "libc++", "libgcc_s",
+                       "libgfortran", "libgomp", "libomp.", "libiomp", "libevent", "librankstack"})) {
+    return ModuleKind::runtime;
+  }
+  if (starts_with_any({"libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal", "libopen-rte", "libpmix", "mca_",
+                       "libucs.", "libucp.", "libuct", "libfabric"})) {
+    return ModuleKind::mpi;
+  }
+  return ModuleKind::application;
+}
+
+}  // namespace rankstack::analysis

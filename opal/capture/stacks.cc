@@ -1,0 +1,152 @@
+#include "opal/capture/stacks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "mca/backtrace/return_address.h"
+#include "mca/base/selection.h"
+#include "mca/host/host.h"
+#include "util/process/isolated.h"
+
+namespace rankstack::capture {
+namespace {
+
+struct Unfinished {
+  const Victim* victim;
+  Thread* thread;
+};
+
+bool has_caller(const RawStack& stack) { return stack.frames.size() > 1; }
+
+RawStack to_raw_stack(const mca::StackTrace& trace) {
+  return {{trace.frames().begin(), trace.frames().end()}, trace.depth(), {}, {}};
+}
+
+struct FrameCollector : rankstack_frames {
+  FrameCollector()
+      : rankstack_frames{[](rankstack_frames* self, uint64_t pc, uint64_t sp, unsigned flags) {
+          return static_cast<FrameCollector*>(self)->trace.add(pc, sp, flags);
+        }} {}
+
+  mca::StackTrace trace;
+};
+
+// How a stack comes back from the process that a component ran in: this, the frames, and the reason.
+struct PackedHeader {
+  size_t frame_count;
+  size_t reason_size;
+  size_t depth;
+};
+
+void pack(const mca::StackTrace& trace, std::string_view reason, std::string& bytes) {
+  const PackedHeader header{trace.frames().size(), reason.size(), trace.depth()};
+  bytes.append(reinterpret_cast<const char*>(&header), sizeof header);
+  bytes.append(reinterpret_cast<const char*>(trace.frames().data()), trace.frames().size_bytes());
+  bytes.append(reason);
+}
+
+RawStack unpack(std::string_view& bytes) {
+  const auto take = [&](void* into, size_t size) { bytes.remove_prefix(bytes.copy(static_cast<char*>(into), size)); };
+  PackedHeader header{};
+  take(&header, sizeof header);
+  RawStack stack{std::vector<mca::RawFrame>(header.frame_count),
+                 static_cast<uint32_t>(header.depth),
+                 {},
+                 std::string(header.reason_size, '\0')};
+  take(stack.frames.data(), header.frame_count * sizeof(mca::RawFrame));
+  take(stack.stopped.data(), header.reason_size);
+  return stack;
+}
+
+std::string unwind_all(const mca::Host& host, std::span<const Unfinished> threads) {
+  std::string bytes;
+  if (!host.query().empty()) return bytes;
+  for (const auto [victim, thread] : threads) {
+    FrameCollector frames;
+    const mca::Subject subject = victim->subject();
+    const char* reason =
+        host.operations<rankstack_backtrace>().unwind(&host, &subject, thread->state.registers.data(), &frames);
+    frames.trace.finish();
+    pack(frames.trace, reason != nullptr ? reason : "", bytes);
+  }
+  return bytes;
+}
+
+void offer(Thread& thread, RawStack stack, std::string_view unwinder) {
+  if (!thread.stack.unwinder.empty() && stack.frames.size() <= thread.stack.frames.size()) return;
+  thread.stack = std::move(stack);
+  thread.stack.unwinder = unwinder;
+}
+
+void add_finishing_touches(const Victim& victim, Thread& thread) {
+  RawStack& stack = thread.stack;
+  if (stack.unwinder.empty()) {
+    const uint64_t pc = thread.state.registers[safe::cpu::program_counter];
+    stack = {{{.pc = pc, .flags = RANKSTACK_FRAME_EXACT}}, 1, {}, "no selected backtrace component could unwind it"};
+  }
+  for (mca::RawFrame& frame : stack.frames) {
+    if (mca::is_signal_return(victim.space, frame.pc))
+      frame.flags |= RANKSTACK_FRAME_SIGNAL_RETURN | RANKSTACK_FRAME_EXACT;
+  }
+  // A breakpoint instruction, unlike a fault, has already run.
+  const siginfo_t& signal = victim.request.signal;
+  if (&thread == victim.threads.data() && !stack.frames.empty() && signal.si_signo == SIGTRAP &&
+      signal.si_code == SI_KERNEL) {
+    stack.frames[0].flags = 0;
+  }
+}
+
+}  // namespace
+
+RawStack held_stack(const Victim& victim) {
+  RawStack stack = to_raw_stack(victim.request.held_frames);
+  // In-process unwinders follow whatever lies on a smashed stack.
+  const auto untrusted = std::ranges::find_if(stack.frames, [&](const mca::RawFrame& frame) {
+    return (frame.flags & RANKSTACK_FRAME_EXACT) == 0 && !mca::is_return_address(victim.space, frame.pc);
+  });
+  if (untrusted != stack.frames.end()) {
+    stack.depth = untrusted->depth;
+    stack.frames.erase(untrusted, stack.frames.end());
+    stack.stopped = mca::untrusted_return_address;
+  }
+  return stack;
+}
+
+void find_stacks(std::span<Victim* const> victims, const mca::Parameters& parameters, safe::Deadline deadline,
+                 std::vector<std::string>& notes) {
+  std::vector<Unfinished> unfinished;
+  for (Victim* victim : victims) {
+    for (Thread& thread : victim->threads) unfinished.push_back({victim, &thread});
+  }
+
+  const mca::Selection selection(parameters.text(mca::declared::backtrace));
+  for (const mca::Component& component : parameters.registry().of("backtrace")) {
+    if (unfinished.empty() || !selection.includes(component.name())) continue;
+    if (component.reporter_half == nullptr) {
+      for (Victim* victim : victims) {
+        Thread& failed = victim->threads.front();
+        if (component.name() == victim->request.held_by.data() && !has_caller(failed.stack)) {
+          offer(failed, held_stack(*victim), component.name());
+        }
+      }
+    } else {
+      const mca::Host host(parameters, component);
+      const auto result = process::run_isolated([&] { return unwind_all(host, unfinished); }, deadline.share(50));
+      if (!result.failure.empty())
+        notes.push_back(fmt::format("the backtrace component {} {}", component.name(), result.failure));
+      std::string_view bytes = result.output;
+      for (auto next = unfinished.begin(); next != unfinished.end() && !bytes.empty(); ++next) {
+        offer(*next->thread, unpack(bytes), component.name());
+      }
+    }
+    std::erase_if(unfinished, [](const Unfinished& entry) { return has_caller(entry.thread->stack); });
+  }
+
+  for (Victim* victim : victims) {
+    for (Thread& thread : victim->threads) add_finishing_touches(*victim, thread);
+  }
+}
+
+}  // namespace rankstack::capture

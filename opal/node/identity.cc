@@ -1,0 +1,115 @@
+#include "opal/node/identity.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "util/safe/io.h"
+#include "util/safe/strings.h"
+#include "util/safe/text.h"
+
+namespace rankstack::node {
+namespace {
+
+struct Launcher {
+  const char* rank;
+  const char* size;
+  const char* local_size;
+};
+
+// The innermost launcher comes first: mpirun inside a Slurm job inherits Slurm's variables.
+constexpr std::array launchers{
+    Launcher{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    Launcher{"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
+    Launcher{"PMIX_RANK", "SLURM_STEP_NUM_TASKS", ""},
+    Launcher{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", ""},
+};
+
+std::string_view variable(const char* name) {
+  const char* value = getenv(name);
+  return value != nullptr ? value : "";
+}
+
+int count_in(std::string_view text) { return std::max(safe::parse_number<int>(text).value_or(-1), -1); }
+
+void read_rank(Identity& identity) {
+  for (const Launcher& launcher : launchers) {
+    identity.rank = count_in(variable(launcher.rank));
+    identity.size = count_in(variable(launcher.size));
+    identity.local_size = count_in(variable(launcher.local_size));
+    // A batch script has a SLURM_PROCID too, but is in no step.
+    const bool is_batch_script = launcher.rank == launchers.back().rank && identity.size < 0;
+    if (identity.rank >= 0 && !is_batch_script) return;
+  }
+  identity.rank = -1;
+  identity.size = identity.local_size = 1;
+}
+
+// Hydra names no job, but its proxies on all nodes were given the same address of mpiexec.
+void name_hydra_job(safe::Text& job) {
+  ucred proxy{};
+  socklen_t size = sizeof proxy;
+  if (getsockopt(count_in(variable("PMI_FD")), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0) return;
+  std::array<char, 256> buffer;
+  bool is_next = false;
+  const safe::ScopedFd arguments = safe::open_file(safe::Message("/proc/", proxy.pid, "/cmdline").c_str());
+  safe::for_each_piece(arguments.get(), '\0', buffer, [&](std::string_view argument) {
+    if (std::exchange(is_next, argument == "--control-port")) job << "hydra-" << argument;
+  });
+}
+
+void name_job(const Identity& identity, safe::Text& job) {
+  if (identity.rank >= 0) {
+    if (variable("OMPI_COMM_WORLD_RANK").empty()) name_hydra_job(job);
+    if (job.view().empty()) job << variable("PMIX_NAMESPACE");
+    if (job.view().empty() && !variable("SLURM_STEP_ID").empty()) {
+      job << variable("SLURM_JOB_ID") << '.' << variable("SLURM_STEP_ID");
+    }
+  }
+  // Under a launcher that names no job, the ranks of a node at least share their parent.
+  if (job.view().empty()) job << (identity.rank >= 0 ? getppid() : identity.pid);
+}
+
+// The job and the host become part of a file name.
+void keep_plain_characters(std::span<char> name) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyz0123456789._-@";
+  for (char& letter : name.first(std::string_view(name.data()).size())) {
+    if (plain.find(safe::to_lower(letter)) == std::string_view::npos) letter = '-';
+  }
+}
+
+void read_folder(Identity& identity, Moment moment) {
+  // Open MPI's mpirun sets PWD to where it starts the rank, and a shell in between keeps that true.
+  const std::string_view started_in = variable("PWD");
+  if (moment == Moment::later && !variable("OMPI_COMM_WORLD_RANK").empty() && started_in.starts_with('/')) {
+    safe::Text(identity.folder) << started_in;
+  } else if (getcwd(identity.folder.data(), identity.folder.size()) == nullptr) {
+    safe::Text(identity.folder) << '.';
+  }
+}
+
+}  // namespace
+
+void read_identity(Identity& identity, Moment moment) {
+  identity.pid = getpid();
+  read_rank(identity);
+  read_folder(identity, moment);
+
+  // With `rankstack run mpirun ...`, the run is not that of this rank.
+  std::string_view run = variable(run_variable);
+  const int run_pid = count_in(safe::take_field(run, ":"));
+  identity.run_pid = count_in(run) == identity.rank ? run_pid : -1;
+
+  std::array<char, sizeof identity.host> host{};
+  gethostname(host.data(), host.size() - 1);
+  std::string_view full_name = host.data();
+  safe::Text(identity.host) << safe::take_field(full_name, ".");
+  keep_plain_characters(identity.host);
+
+  safe::Text job(identity.job);
+  name_job(identity, job);
+  keep_plain_characters(identity.job);
+}
+
+}  // namespace rankstack::node

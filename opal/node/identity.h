@@ -1,0 +1,19 @@
+// Learns the rank, the job and the host from what the launcher put in the environment. It needs libc only.
+#pragma once
+
+#include "opal/node/safe/request.h"
+
+namespace rankstack::node {
+
+// `rankstack run` sets this to "PID:RANK", so that the processes below it can tell where they stand.
+inline constexpr const char* run_variable = "RANKSTACK_RUN";
+
+// When the identity is read: by MPI_Init, the program may have changed its folder.
+enum class Moment : uint8_t { process_start, later };
+
+void read_identity(Identity& identity, Moment moment);
+
+// Whether this process is the one of its job that prints what concerns them all.
+inline bool speaks_for_job(const Identity& identity) { return identity.rank <= 0; }
+
+}  // namespace rankstack::node

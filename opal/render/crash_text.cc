@@ -1,0 +1,118 @@
+#include "opal/render/crash_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "opal/analysis/module_kind.h"
+#include "opal/render/frame_text.h"
+#include "opal/render/rank_ranges.h"
+#include "util/safe/function_ref.h"
+#include "util/safe/strings.h"
+
+namespace rankstack::render {
+namespace {
+
+using analysis::ModuleKind;
+using safe::Escaped;
+
+std::string with_lines(std::string_view prefix, safe::FunctionRef<void(Lines&)> write) {
+  for (size_t size = 1 << 16;; size *= 4) {
+    std::vector<char> buffer(size);
+    safe::Text text(buffer);
+    Lines lines(text, prefix);
+    write(lines);
+    if (!text.overflowed()) return std::string(text.view());
+  }
+}
+
+std::string name_or_place(const record::Record& record, const record::Frame& frame) {
+  std::string name = outer_function(record, frame);
+  if (!name.empty()) return name;
+  return frame.module ? std::string(safe::base_name(record.modules[*frame.module].path)) : "generated code";
+}
+
+// The application's innermost frame, and the library call that it is in.
+std::string summarize(const record::Record& record, const record::Stack& stack) {
+  const auto& frames = stack.frames;
+  if (frames.empty()) return "with no stack";
+  const auto is_of = [&](ModuleKind kind) {
+    return [&record, kind](const record::Frame& frame) { return analysis::kind_of(record, frame) == kind; };
+  };
+  const auto own = std::ranges::find_if(frames, is_of(ModuleKind::application));
+  if (own == frames.end()) {
+    const auto caller =
+        std::ranges::find_if(frames, [&](const record::Frame& frame) { return frame.module != frames[0].module; });
+    const bool is_mpi = std::ranges::any_of(frames, is_of(ModuleKind::mpi));
+    const record::Frame& call = caller == frames.end() ? frames[0] : caller[-1];
+    return fmt::format("in {}{}", name_or_place(record, call), is_mpi ? " (MPI progress)" : "");
+  }
+
+  dwarf::SourceFrame place = own->source.frames.empty() ? dwarf::SourceFrame() : own->source.frames.back();
+  place.function = name_or_place(record, *own);
+  place.column = 0;
+  if (own == frames.begin()) return "in " + describe(place);
+  return fmt::format("in {}, called from {}", name_or_place(record, own[-1]), describe(place));
+}
+
+void write_other_threads(Lines& lines, const record::Record& record, const record::Process& process) {
+  constexpr size_t most_groups = 6;
+  std::vector<std::pair<std::string, int>> groups;
+  for (const record::Thread& thread : std::span(process.threads).subspan(1)) {
+    std::string summary = summarize(record, record.stacks[thread.stack]);
+    auto group = std::ranges::find(groups, summary, &std::pair<std::string, int>::first);
+    if (group == groups.end()) group = groups.emplace(group, std::move(summary), 0);
+    ++group->second;
+  }
+  std::ranges::stable_sort(groups, std::greater(), &std::pair<std::string, int>::second);
+
+  int elsewhere = 0;
+  for (size_t index = 0; index < groups.size(); ++index) {
+    if (index < most_groups) {
+      lines.line("Other threads: ", groups[index].second, ' ', Escaped{groups[index].first});
+    } else {
+      elsewhere += groups[index].second;
+    }
+  }
+  if (elsewhere != 0) lines.line("Other threads: ", elsewhere, " elsewhere");
+  if (process.uncaptured_threads != 0) lines.line("Other threads: ", process.uncaptured_threads, " not captured");
+}
+
+void write_modules(Lines& lines, const record::Record& record, const record::Stack& stack) {
+  std::set<size_t> seen;
+  for (const record::Frame& frame : stack.frames) {
+    if (!frame.module || !seen.insert(*frame.module).second) continue;
+    const record::Module& module = record.modules[*frame.module];
+    lines.build_id(module.path, module.build_id);
+    if (!module.problem.empty()) lines.note(fmt::format("lines are missing for {}: {}", module.path, module.problem));
+  }
+}
+
+}  // namespace
+
+std::string crash_text(const record::Record& record, const record::Process& process, const std::vector<int>& alike) {
+  const record::Thread& thread = process.threads.front();
+  const record::Stack& stack = record.stacks[thread.stack];
+  return with_lines(process_prefix(record.host, process.pid).view(), [&](Lines& lines) {
+    lines.header({process.signal, process.rank.value_or(-1), record.size.value_or(-1), process.is_child, thread.id,
+                  thread.name});
+    if (alike.size() > 1) lines.line("Ranks ", rank_ranges(alike), " on this node failed with this stack");
+    if (!process.cause.empty()) lines.line("Cause: ", Escaped{process.cause});
+    write_frames(lines, record, process, stack);
+    write_other_threads(lines, record, process);
+    for (const auto& [probe, findings] : process.probes) {
+      for (const std::string& line : findings.lines) lines.line(Escaped{probe}, ": ", Escaped{line});
+    }
+    write_modules(lines, record, stack);
+    for (const std::string& note : record.notes) lines.note(note);
+    lines.footer();
+  });
+}
+
+std::string stack_text(const record::Record& record, const record::Process& process) {
+  return with_lines(
+      "", [&](Lines& lines) { write_frames(lines, record, process, record.stacks[process.threads.front().stack]); });
+}
+
+}  // namespace rankstack::render

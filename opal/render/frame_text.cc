@@ -1,0 +1,75 @@
+#include "opal/render/frame_text.h"
+
+#include <fmt/format.h>
+
+#include "opal/analysis/module_kind.h"
+
+namespace rankstack::render {
+namespace {
+
+using analysis::ModuleKind;
+using safe::Escaped;
+
+// Templates can make a name fill the screen. The record keeps all of it.
+std::string shortened(const std::string& name) {
+  constexpr size_t longest = 240;
+  return name.size() <= longest ? name : name.substr(0, longest - 3) + "...";
+}
+
+void write_source(Lines& lines, const record::Record& record, const record::Frame& frame) {
+  const dwarf::SourceLocation& source = frame.source;
+  if (frame.is_signal_return) return lines.detail("<signal handler called>");
+  if (source.frames.empty()) {
+    if (source.symbol.empty()) return;
+    return lines.detail(Escaped{shortened(source.symbol)}, '+', safe::Hex{frame.offset - source.symbol_start});
+  }
+
+  // What the runtime inlined into itself matters only where it faulted.
+  const bool is_brief = analysis::kind_of(record, frame) != ModuleKind::application && !frame.is_exact;
+  for (const dwarf::SourceFrame& inlined : std::span(source.frames).first(is_brief ? 0 : source.frames.size() - 1)) {
+    lines.detail(Escaped{describe(inlined)}, " [inlined]");
+  }
+  dwarf::SourceFrame outer = source.frames.back();
+  outer.function = outer_function(record, frame);
+  lines.detail(Escaped{describe(outer)});
+}
+
+}  // namespace
+
+std::string describe(const dwarf::SourceFrame& frame) {
+  std::string text = frame.function.empty() ? "??" : shortened(frame.function);
+  if (frame.line != 0) text += fmt::format(" at {}:{}", frame.file, frame.line);
+  if (frame.line != 0 && frame.column != 0) text += fmt::format(":{}", frame.column);
+  return text;
+}
+
+std::string outer_function(const record::Record& record, const record::Frame& frame) {
+  const dwarf::SourceLocation& source = frame.source;
+  if (source.frames.empty() || source.frames.back().function.empty()) return source.symbol;
+  // glibc's debug information has private names, such as __GI_abort, for what it exports as abort.
+  const bool prefers_symbol = analysis::kind_of(record, frame) == ModuleKind::runtime && !source.symbol.empty() &&
+                              source.symbol.find('.') == std::string::npos;
+  return prefers_symbol ? source.symbol : source.frames.back().function;
+}
+
+void write_frames(Lines& lines, const record::Record& record, const record::Process& process,
+                  const record::Stack& stack) {
+  for (const record::Frame& frame : stack.frames) {
+    if (frame.is_after_gap) lines.detail("... no unwind table here, so frames may be missing");
+    Place place{.address = frame.offset};
+    if (frame.module) {
+      place = {
+          frame.offset + process.load_biases.at(*frame.module), record.modules[*frame.module].path, {}, frame.offset};
+    }
+    lines.frame(frame.depth, place);
+    write_source(lines, record, frame);
+    lines.left_out(frame.left_out, frame.cycle);
+  }
+  if (stack.frames.empty()) {
+    lines.line("No stack: ", Escaped{stack.stopped});
+  } else if (!stack.stopped.empty()) {
+    lines.stopped(stack.stopped);
+  }
+}
+
+}  // namespace rankstack::render

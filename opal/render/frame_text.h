@@ -1,0 +1,20 @@
+// Frames with their functions and lines, as text.
+#pragma once
+
+#include <string>
+
+#include "mca/record/record.h"
+#include "opal/render/safe/lines.h"
+
+namespace rankstack::render {
+
+// Such as "Grid::at(int) at src/grid.cc:12:5".
+std::string describe(const dwarf::SourceFrame& frame);
+
+// The name by which users know the function that a frame's code belongs to; empty if it has none.
+std::string outer_function(const record::Record& record, const record::Frame& frame);
+
+void write_frames(Lines& lines, const record::Record& record, const record::Process& process,
+                  const record::Stack& stack);
+
+}  // namespace rankstack::render

@@ -1,0 +1,34 @@
+#include "opal/tools/command.h"
+
+#include "mca/base/declarations.h"
+#include "mca/base/signal_list.h"
+#include "mca/base/sources.h"
+
+namespace rankstack::tools {
+namespace {
+
+void turn_signal_names_into_numbers(mca::Settings& settings) {
+  const mca::Setting* setting = settings.find(mca::declared::signal.declared.name);
+  const auto list =
+      setting != nullptr ? mca::parse_signal_list(setting->value, mca::SignalNames::accepted) : std::nullopt;
+  if (!list) return;
+  const safe::Message numbers(*list);
+  settings.set({setting->name, numbers.view(), setting->source, setting->file, setting->line}, mca::stay_silent);
+}
+
+}  // namespace
+
+std::filesystem::path library_folder() {
+  return (std::filesystem::read_symlink("/proc/self/exe").parent_path() / LIBDIR_FROM_BINDIR).lexically_normal();
+}
+
+std::unique_ptr<mca::Settings> read_settings(const Assignments& assignments, mca::Complain complain) {
+  auto settings = std::make_unique<mca::Settings>();
+  mca::read_files(*settings, complain);
+  mca::read_environment(*settings, complain);
+  for (const auto& [name, value] : assignments) settings->set({name, value, mca::Source::command_line}, complain);
+  turn_signal_names_into_numbers(*settings);
+  return settings;
+}
+
+}  // namespace rankstack::tools

@@ -1,0 +1,31 @@
+// What the commands of `rankstack` share. Each returns its exit status, or throws for a message and status 1.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "mca/base/settings.h"
+#include "util/safe/io.h"
+
+namespace rankstack::tools {
+
+// From --mca NAME VALUE.
+using Assignments = std::vector<std::pair<std::string, std::string>>;
+
+int run(const Assignments& assignments, std::vector<std::string> command);
+int info(const Assignments& assignments, bool is_parsable);
+int enable(bool for_system);
+int disable(bool for_system);
+
+inline constexpr auto print_message = [](std::string_view message) { safe::print_message(2, message); };
+
+// Found from where this program is, so that the prefix can be moved.
+std::filesystem::path library_folder();
+
+// From Open MPI's files, the environment and the command line. Here, signals may be given by name.
+std::unique_ptr<mca::Settings> read_settings(const Assignments& assignments, mca::Complain complain);
+
+}  // namespace rankstack::tools

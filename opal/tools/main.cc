@@ -1,0 +1,71 @@
+// The command line of `rankstack`.
+#include <CLI/CLI.hpp>
+#include <exception>
+
+#include "config.h"
+#include "opal/tools/command.h"
+
+namespace rankstack::tools {
+namespace {
+
+constexpr int wrong_call = 2;
+
+void add_mca_option(CLI::App& command, Assignments& assignments) {
+  command.add_option("--mca", assignments, "Set a parameter; `rankstack info` lists them")
+      ->type_name("NAME VALUE")
+      ->allow_extra_args(false);
+}
+
+int parse_and_run(int argc, char** argv) {
+  CLI::App app("Tells which rank of an MPI job crashed, and at which line.", "rankstack");
+  app.set_version_flag("--version", "rankstack " PACKAGE_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Examples:\n"
+      "  rankstack enable && mpirun --mca opal_stacktrace_output file -n 4 ./solver\n"
+      "  srun -n 4 rankstack run ./solver");
+
+  Assignments assignments;
+  CLI::App& run_command =
+      *app.add_subcommand("run", "Run a program with rankstack preloaded, under any launcher or none");
+  add_mca_option(run_command, assignments);
+  std::vector<std::string> program;
+  run_command.add_option("PROGRAM", program, "The program and its arguments")->required()->type_name("");
+  run_command.positionals_at_end();
+
+  CLI::App& info_command = *app.add_subcommand("info", "List the components, the parameters and who gets each signal");
+  add_mca_option(info_command, assignments);
+  bool is_parsable = false;
+  info_command.add_flag("--parsable,--parseable", is_parsable, "One fact on each line, as ompi_info --parsable");
+
+  bool for_system = false;
+  CLI::App& enable_command = *app.add_subcommand("enable", "Have Open MPI load rankstack in all of your jobs");
+  CLI::App& disable_command = *app.add_subcommand("disable", "Undo `rankstack enable`");
+  for (CLI::App* command : {&enable_command, &disable_command}) {
+    command->add_flag("--system", for_system, "For all users of the Open MPI whose ompi_info is on PATH");
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : wrong_call;
+  }
+  if (run_command) return run(assignments, program);
+  if (info_command) return info(assignments, is_parsable);
+  if (enable_command) return enable(for_system);
+  if (disable_command) return disable(for_system);
+  std::cerr << app.help();
+  return wrong_call;
+}
+
+}  // namespace
+}  // namespace rankstack::tools
+
+int main(int argc, char** argv) {
+  try {
+    return rankstack::tools::parse_and_run(argc, argv);
+  } catch (const std::exception& error) {
+    rankstack::tools::print_message(error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,121 @@
+// `rankstack run`: checks the settings, puts them and the agent into the environment, and becomes the program.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "config.h"
+#include "mca/base/built_in.h"
+#include "mca/base/parameters.h"
+#include "mca/base/sources.h"
+#include "mca/host/all_components.h"
+#include "opal/node/identity.h"
+#include "opal/tools/command.h"
+#include "opal/tools/program_file.h"
+#include "util/process/isolated.h"
+
+namespace rankstack::tools {
+namespace {
+
+void set_variable(const std::string& name, std::string_view value) {
+  setenv(name.c_str(), std::string(value).c_str(), 1);
+}
+
+void append_to_variable(const char* name, const std::string& item) {
+  const char* before = getenv(name);
+  if (before == nullptr || *before == '\0') {
+    set_variable(name, item);
+  } else if (fmt::format(":{}:", before).find(fmt::format(":{}:", item)) == std::string::npos) {
+    set_variable(name, fmt::format("{}:{}", before, item));
+  }
+}
+
+// Components from outside are loaded in a child, so that nothing they do is left in the program's process.
+void check_settings(const mca::Parameters& parameters) {
+  if (parameters.text(mca::declared::component_path).empty()) return parameters.check(print_message);
+  const auto check_with_components = [&] {
+    const auto deadline = safe::Deadline::after(mca::loading_time);
+    const mca::Registry all = mca::load_all_components(parameters.settings(), deadline, print_message);
+    mca::Parameters(parameters.settings(), all).check(print_message);
+    return std::string();
+  };
+  process::run_isolated(check_with_components, safe::Deadline::after(2 * mca::loading_time));
+}
+
+void export_settings(const Assignments& assignments, const mca::Parameters& parameters) {
+  for (const auto& [name, value] : assignments) {
+    if (!mca::is_our_name(name)) set_variable(fmt::format("{}{}", mca::variable_prefix, name), value);
+  }
+  for (const mca::Setting& setting : parameters.settings().all()) {
+    std::string_view value = setting.value;
+    // Open MPI reads these too, and stops the job at a bad one.
+    for (const mca::Parameter* shared : {&mca::declared::signal, &mca::declared::abort_delay}) {
+      if (setting.name == shared->declared.name) value = parameters.text(*shared);
+    }
+    const bool overrides = setting.source == mca::Source::override_file;
+    set_variable(fmt::format("{}{}", overrides ? mca::override_prefix : mca::variable_prefix, setting.name), value);
+  }
+}
+
+void preload_agent(int rank) {
+  const std::filesystem::path agent = library_folder() / AGENT_SONAME;
+  if (agent.native().find_first_of(" :") == std::string::npos) {
+    append_to_variable("LD_PRELOAD", agent);
+  } else {
+    // A space separates the items of LD_PRELOAD, but not of LD_LIBRARY_PATH. This folder has no other library.
+    append_to_variable("LD_LIBRARY_PATH", library_folder() / "rankstack");
+    append_to_variable("LD_PRELOAD", AGENT_SONAME);
+  }
+  set_variable(node::run_variable, fmt::format("{}:{}", getpid(), rank));
+  // UCX takes signals through a way round the agent, to print a worse trace.
+  setenv("UCX_HANDLE_ERRORS", "none", 0);
+  // AddressSanitizer refuses to start after any other library, though the agent leaves malloc alone.
+  append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+// Returns the shell's status if it cannot.
+int become(std::vector<std::string>& command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& argument : command) arguments.push_back(argument.data());
+  arguments.push_back(nullptr);
+  execvp(arguments[0], arguments.data());
+
+  const int error = errno;
+  std::string reason = std::strerror(error);
+  if (error == ENOENT && command[0].find('/') == std::string::npos) reason = "command not found";
+  if (error == ENOENT && access(arguments[0], F_OK) == 0) {
+    reason = command[0].find('/') == std::string::npos
+                 ? fmt::format("command not found; did you mean ./{}?", command[0])
+                 : "its interpreter was not found";
+  }
+  print_message(fmt::format("cannot run {}: {}", command[0], reason));
+  return error == ENOENT ? 127 : 126;
+}
+
+}  // namespace
+
+int run(const Assignments& assignments, std::vector<std::string> command) {
+  node::Identity identity{};
+  node::read_identity(identity, node::Moment::process_start);
+  const auto complain = [&](std::string_view message) {
+    if (node::speaks_for_job(identity)) print_message(message);
+  };
+
+  const std::unique_ptr<mca::Settings> settings = read_settings(assignments, complain);
+  const mca::Registry registry = mca::agent_registry();
+  const mca::Parameters parameters(*settings, registry);
+  export_settings(assignments, parameters);
+  if (!parameters.flag(mca::declared::enable)) return become(command);
+
+  if (node::speaks_for_job(identity)) check_settings(parameters);
+  if (const std::string obstacle = why_not_preloadable(command[0]); !obstacle.empty()) {
+    complain(fmt::format("{} {}, so rankstack cannot be preloaded into it; it runs without", command[0], obstacle));
+  } else {
+    preload_agent(identity.rank);
+  }
+  return become(command);
+}
+
+}  // namespace rankstack::tools
