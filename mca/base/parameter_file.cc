@@ -104,7 +104,11 @@ void read_parameter_file(const char* path, Source source, Settings& settings, Co
   // Longer than any value, so that one that is cut is also refused.
   std::array<char, 2 * sizeof(safe::Path)> buffer;
   Parser parser{path, source, settings, complain};
-  safe::for_each_piece(fd.get(), '\n', buffer, [&](std::string_view line) { parser.parse(line); });
+  safe::for_each_piece(fd.get(), '\n', buffer, [&](std::string_view lines) {
+    do {
+      parser.parse(safe::take_field(lines, "\r"));
+    } while (!lines.empty());
+  });
 }
 
 }  // namespace rankstack::mca

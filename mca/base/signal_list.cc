@@ -7,8 +7,8 @@
 namespace rankstack::mca {
 namespace {
 
-// 32 and 33 are libc's own.
-constexpr safe::SignalSet catchable = safe::SignalSet::all().without(safe::SignalSet::of({SIGKILL, SIGSTOP, 32, 33}));
+constexpr safe::SignalSet catchable =
+    safe::SignalSet::all().without(safe::SignalSet::of({SIGKILL, SIGSTOP, safe::cancel_signal, safe::setuid_signal}));
 
 int signal_named(std::string_view name) {
   safe::take_prefix(name, "sig");

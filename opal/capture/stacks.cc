@@ -102,6 +102,7 @@ void add_finishing_touches(const Victim& victim, Thread& thread) {
 
 RawStack held_stack(const Victim& victim) {
   RawStack stack = to_raw_stack(victim.request.held_frames);
+  if (victim.request.held_broke_off) stack.stopped = mca::unwinder_broke_off;
   // In-process unwinders follow whatever lies on a smashed stack.
   const auto untrusted = std::ranges::find_if(stack.frames, [&](const mca::RawFrame& frame) {
     return (frame.flags & RANKSTACK_FRAME_EXACT) == 0 && !mca::is_return_address(victim.space, frame.pc);

@@ -27,6 +27,17 @@ void leave_the_ranks_habits() {
   sched_setaffinity(0, sizeof every_cpu, &every_cpu);
 }
 
+// The program may have left the folder that a relative path counts from. The reporter goes there only if it must,
+// since that file system may be the one that does not answer.
+void enter_start_folder(const node::Identity& identity, const mca::Settings& settings) {
+  for (const mca::Parameter* path : {&mca::declared::component_path, &mca::declared::debug_path}) {
+    const mca::Setting* setting = settings.find(path->declared.name);
+    for (std::string_view rest = setting != nullptr ? setting->value : ""; !rest.empty();) {
+      if (!safe::take_field(rest, ":").starts_with('/') && chdir(identity.folder.data()) == 0) return;
+    }
+  }
+}
+
 void check(const mca::Settings& settings) {
   const auto complain = [](std::string_view message) { safe::print_message(STDERR_FILENO, message); };
   const mca::Registry registry = mca::load_all_components(settings, safe::Deadline::after(mca::loading_time), complain);
@@ -37,6 +48,7 @@ int serve(std::string_view request_fd, std::string_view listener_fd, const mca::
   auto caller = node::receive_request(safe::parse_number<int>(request_fd).value_or(-1));
   if (!caller) return 1;
   leave_the_ranks_habits();
+  enter_start_folder(caller->request->identity, settings);
   if (caller->request->purpose == node::Purpose::stack) {
     write_stack(std::move(*caller), settings);
   } else {

@@ -15,7 +15,8 @@ namespace rankstack::tools {
 // From --mca NAME VALUE.
 using Assignments = std::vector<std::pair<std::string, std::string>>;
 
-int run(const Assignments& assignments, std::vector<std::string> command);
+// `command` ends with a null.
+int run(const Assignments& assignments, char** command);
 int info(const Assignments& assignments, bool is_parsable);
 int enable(bool for_system);
 int disable(bool for_system);

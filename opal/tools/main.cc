@@ -16,6 +16,15 @@ void add_mca_option(CLI::App& command, Assignments& assignments) {
       ->allow_extra_args(false);
 }
 
+// CLI11 would split an argument such as "[a,b]", so what follows the program's name is kept from it.
+int count_own_arguments(int argc, char** argv) {
+  if (argc < 2 || argv[1] != std::string_view("run")) return argc;
+  int index = 2;
+  while (index < argc && argv[index] == std::string_view("--mca")) index += 3;
+  if (index < argc && argv[index] == std::string_view("--")) ++index;
+  return std::min(index + 1, argc);
+}
+
 int parse_and_run(int argc, char** argv) {
   CLI::App app("Tells which rank of an MPI job crashed, and at which line.", "rankstack");
   app.set_version_flag("--version", "rankstack " PACKAGE_VERSION);
@@ -29,9 +38,8 @@ int parse_and_run(int argc, char** argv) {
   CLI::App& run_command =
       *app.add_subcommand("run", "Run a program with rankstack preloaded, under any launcher or none");
   add_mca_option(run_command, assignments);
-  std::vector<std::string> program;
-  run_command.add_option("PROGRAM", program, "The program and its arguments")->required()->type_name("");
-  run_command.positionals_at_end();
+  std::string program;
+  run_command.add_option("PROGRAM", program, "The program, followed by its arguments")->required()->type_name("");
 
   CLI::App& info_command = *app.add_subcommand("info", "List the components, the parameters and who gets each signal");
   add_mca_option(info_command, assignments);
@@ -45,12 +53,13 @@ int parse_and_run(int argc, char** argv) {
     command->add_flag("--system", for_system, "For all users of the Open MPI whose ompi_info is on PATH");
   }
 
+  const int own_count = count_own_arguments(argc, argv);
   try {
-    app.parse(argc, argv);
+    app.parse(own_count, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : wrong_call;
   }
-  if (run_command) return run(assignments, program);
+  if (run_command) return run(assignments, argv + own_count - 1);
   if (info_command) return info(assignments, is_parsable);
   if (enable_command) return enable(for_system);
   if (disable_command) return disable(for_system);

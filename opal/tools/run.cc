@@ -75,20 +75,15 @@ void preload_agent(int rank) {
 }
 
 // Returns the shell's status if it cannot.
-int become(std::vector<std::string>& command) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& argument : command) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
-  execvp(arguments[0], arguments.data());
-
+int become(char** command) {
+  execvp(command[0], command);
   const int error = errno;
   std::string reason = std::strerror(error);
-  if (error == ENOENT && command[0].find('/') == std::string::npos) reason = "command not found";
-  if (error == ENOENT && access(arguments[0], F_OK) == 0) {
-    reason = command[0].find('/') == std::string::npos
-                 ? fmt::format("command not found; did you mean ./{}?", command[0])
-                 : "its interpreter was not found";
+  const bool is_here = access(command[0], F_OK) == 0;
+  if (error == ENOENT && std::strchr(command[0], '/') == nullptr) {
+    reason = is_here ? fmt::format("command not found; did you mean ./{}?", command[0]) : "command not found";
+  } else if (error == ENOENT && is_here) {
+    reason = "its interpreter was not found";
   }
   print_message(fmt::format("cannot run {}: {}", command[0], reason));
   return error == ENOENT ? 127 : 126;
@@ -96,7 +91,7 @@ int become(std::vector<std::string>& command) {
 
 }  // namespace
 
-int run(const Assignments& assignments, std::vector<std::string> command) {
+int run(const Assignments& assignments, char** command) {
   node::Identity identity{};
   node::read_identity(identity, node::Moment::process_start);
   const auto complain = [&](std::string_view message) {

@@ -10,7 +10,8 @@ namespace {
 class CInterface : public testing::TestWithParam<std::string> {
  protected:
   void build_program() {
-    const std::string script = GetParam() + " -g -Wall -Wextra -Werror -rdynamic \"$0\" -o program $(pkg-config --cflags --libs rankstack)";
+    const std::string script =
+        GetParam() + " -g -Wall -Wextra -Werror -rdynamic \"$0\" -o program $(pkg-config --cflags --libs rankstack)";
     const Outcome made = sandbox.run({"sh", "-c", script, source_folder() / "test/programs/c_interface.c"});
     ASSERT_EQ(made.exit_code(), 0) << made;
   }
@@ -42,7 +43,8 @@ TEST_P(CInterface, StackStartsAtTheCallerAndTheProgramSeesNoChild) {
   for (const std::string name : {"output", "string"}) {
     const Outcome outcome = sandbox.run({"./program", name});
     EXPECT_EQ(outcome.exit_code(), 0) << outcome;
-    EXPECT_THAT(outcome.out, ContainsRegex("^\\[ 0\\] [^\n]*/program[^\n]*\n +run_case[^\n]*" + line_of("c_interface.c", name) + ":"));
+    EXPECT_THAT(outcome.out, ContainsRegex("^\\[ 0\\] [^\n]*/program[^\n]*\n +run_case[^\n]*" +
+                                           line_of("c_interface.c", name) + ":"));
     EXPECT_THAT(outcome.out, AllOf(HasSubstr("main at "), Not(HasSubstr("librankstack"))));
   }
 }
@@ -53,15 +55,17 @@ TEST_P(CInterface, StackHasNoLinesButAllFramesWithoutTheReporter) {
   sandbox.use(broken);
   build_program();
   for (const std::string name : {"output", "string"}) {
-    EXPECT_THAT(sandbox.run({"./program", name}).out, ContainsRegex("^\\[ 0\\] [^\n]*run_case[^\n]*\n\\[ 1\\] [^\n]*\\(main\\+0x"));
+    EXPECT_THAT(sandbox.run({"./program", name}).out,
+                ContainsRegex("^\\[ 0\\] [^\n]*run_case[^\n]*\n\\[ 1\\] [^\n]*\\(main\\+0x"));
   }
 }
 
 TEST_P(CInterface, PrintHasGlibcsFormAndKeepsTheStreamsOrder) {
   const Outcome outcome = sandbox.run({"./program", "print"});
   EXPECT_EQ(outcome.exit_code(), 0);
-  EXPECT_THAT(outcome.out, ContainsRegex("^before\n\\[ 0\\] [^\n]*\\(rankstack_backtrace_print\\+0x[0-9a-f]+\\)\\[0x[0-9a-f]+\\]\n"
-                                         "\\[ 1\\] [^\n]*run_case"));
+  EXPECT_THAT(outcome.out,
+              ContainsRegex("^before\n\\[ 0\\] [^\n]*\\(rankstack_backtrace_print\\+0x[0-9a-f]+\\)\\[0x[0-9a-f]+\\]\n"
+                            "\\[ 1\\] [^\n]*run_case"));
 }
 
 TEST_P(CInterface, PrintWorksInAHandlerWithPrefixAndStrip) {

@@ -57,8 +57,9 @@ TEST_P(Death, LeavesTheOriginalFaultInTheCore) {
   sandbox.run(GetParam().prepare(sandbox, 1, {program, "write_to_0x1234"}));
   ASSERT_THAT(sandbox.files(), ElementsAre(testing::StartsWith("core")));
 
-  const Outcome gdb = sandbox.run({"gdb", "-nx", "-batch", "-ex", "p $_siginfo.si_signo", "-ex", "p $_siginfo.si_code", "-ex",
-                                   "p $_siginfo._sifields._sigfault.si_addr", "-ex", "bt 1", program, sandbox.files()[0]});
+  const Outcome gdb =
+      sandbox.run({"gdb", "-nx", "-batch", "-ex", "p $_siginfo.si_signo", "-ex", "p $_siginfo.si_code", "-ex",
+                   "p $_siginfo._sifields._sigfault.si_addr", "-ex", "bt 1", program, sandbox.files()[0]});
   EXPECT_THAT(gdb.out, HasSubstr("$1 = 11\n$2 = 1\n$3 = (void *) 0x1234\n"));
   EXPECT_THAT(gdb.out, ContainsRegex("#0 [^\n]*write_to_0x1234[^\n]*" + line_of("faults.cc", "write_to_0x1234")));
 }
@@ -67,7 +68,8 @@ TEST_P(Death, WaitsForADebuggerOnRequest) {
   sandbox.set("opal_abort_delay", "1");
   const Outcome outcome = run_job(1, "surroundings.cc", {"cleared_environment"});
   EXPECT_TRUE(GetParam().died_of(SIGSEGV, outcome)) << outcome;
-  EXPECT_THAT(outcome.err, ContainsRegex("End of error message \\*\\*\\*\n[^\n]* Delaying for 1 seconds before aborting"));
+  EXPECT_THAT(outcome.err,
+              ContainsRegex("End of error message \\*\\*\\*\n[^\n]* Delaying for 1 seconds before aborting"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Death, testing::Values(run_alone, plugin_4), testing::PrintToStringParamName());
@@ -103,7 +105,9 @@ size_t stack_used(Sandbox& sandbox, int pid, const std::string& name, size_t& si
   line_with(sandbox.run({"nm", "-SC", agent}).out, ")::" + name + "\n") >> std::hex >> offset >> size;
 
   std::string bytes(size, '\0');
-  std::ifstream(fmt::format("/proc/{}/mem", pid)).seekg(static_cast<std::streamoff>(base + offset)).read(bytes.data(), std::ssize(bytes));
+  std::ifstream(fmt::format("/proc/{}/mem", pid))
+      .seekg(static_cast<std::streamoff>(base + offset))
+      .read(bytes.data(), std::ssize(bytes));
   return size - std::min(bytes.find_first_not_of('\0'), size);
 }
 
@@ -116,7 +120,8 @@ TEST(HandlerStack, IsAtMostHalfUsedOnTheDeepestPath) {
   sandbox.set("opal_stacktrace_output", "file:missing/trace");
   sandbox.set("opal_abort_delay", "-1");
   const int pid = sandbox.start({"rankstack", "run", build("one_rank.cc"), "0"});
-  ASSERT_TRUE(eventually([&] { return count(read_file(sandbox.root / fmt::format("{}.err", pid)), "Looping forever") == 1; }));
+  ASSERT_TRUE(
+      eventually([&] { return count(read_file(sandbox.root / fmt::format("{}.err", pid)), "Looping forever") == 1; }));
 
   for (const std::string name : {"crash_stack", "helper_stack"}) {
     size_t size = 0;

@@ -23,8 +23,9 @@ std::ostream& operator<<(std::ostream& stream, const Form& form) { return stream
 const std::string split = "objcopy --only-keep-debug program program.debug && strip program && ";
 const std::string with_link = split + "objcopy --add-gnu-debuglink=program.debug program";
 const std::string file_by_id =
-    split + "id=$(readelf -n program | awk '/Build ID/ { print $3 }') && mkdir -p debug/.build-id/${id:0:2} && "
-            "mv program.debug debug/.build-id/${id:0:2}/${id:2}.debug";
+    split +
+    "id=$(readelf -n program | awk '/Build ID/ { print $3 }') && mkdir -p debug/.build-id/${id:0:2} && "
+    "mv program.debug debug/.build-id/${id:0:2}/${id:2}.debug";
 const std::string run_dwz = "cp program twin && dwz -m common.debug -M common.debug program twin && ";
 
 const std::vector<Form> forms{
@@ -42,7 +43,10 @@ const std::vector<Form> forms{
     {"lld", "clang++-19", {"-g", "-fuse-ld=lld"}},
     {"debug_frame", "g++", {"-g", "-fno-exceptions", "-fno-asynchronous-unwind-tables"}},
     {"debuglink", "g++", {"-g"}, with_link},
-    {"debuglink_by_checksum", "g++", {"-g", "-Wl,--build-id=none"}, with_link + " && mkdir .debug && mv program.debug .debug"},
+    {"debuglink_by_checksum",
+     "g++",
+     {"-g", "-Wl,--build-id=none"},
+     with_link + " && mkdir .debug && mv program.debug .debug"},
     {"build_id", "g++", {"-g", "-gz"}, file_by_id},
     {"dwz", "g++", {"-g"}, run_dwz + with_link},
     {"dwz_compressed", "g++", {"-g"}, run_dwz + with_link + " && objcopy --compress-debug-sections common.debug"},
@@ -51,7 +55,8 @@ const std::vector<Form> forms{
 class DebugInfo : public testing::Test {
  protected:
   void make_program(const Form& form) {
-    const Outcome made = sandbox.run(Words{form.compiler, "-O2", source_folder() / "test/programs/one_rank.cc", "-o", "program"} + form.flags);
+    const Outcome made = sandbox.run(
+        Words{form.compiler, "-O2", source_folder() / "test/programs/one_rank.cc", "-o", "program"} + form.flags);
     ASSERT_EQ(made.exit_code(), 0) << made;
     run_script(form.script);
   }
@@ -79,7 +84,8 @@ TEST_P(DebugForm, GivesFunctionLineColumnAndInlinedCaller) {
   make_program(GetParam());
   const std::string report = crash();
   EXPECT_EQ(lines_in(report, "one_rank.cc"), expected_lines()) << report;
-  EXPECT_THAT(report, ContainsRegex("store[^\n]* at [^\n]*" + line_of("one_rank.cc", "fault") + ":12 \\[inlined\\]\n[^\n]*update"));
+  EXPECT_THAT(report, ContainsRegex("store[^\n]* at [^\n]*" + line_of("one_rank.cc", "fault") +
+                                    ":12 \\[inlined\\]\n[^\n]*update"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, DebugForm, testing::ValuesIn(forms), testing::PrintToStringParamName());
@@ -87,7 +93,7 @@ INSTANTIATE_TEST_SUITE_P(, DebugForm, testing::ValuesIn(forms), testing::PrintTo
 TEST_F(DebugInfo, WithoutAnyGivesTheDemangledSymbolModuleAndOffset) {
   make_program({.compiler = "g++"});
   EXPECT_THAT(crash(), ContainsRegex("\\[ 0\\] [^ ]*/program\\(\\+0x[0-9a-f]+\\)\\[0x[0-9a-f]+\\]\n"
-                                     "[^\n]* solver::Grid<double>::update\\(int\\) const[^\n]*\\+0x[0-9a-f]+\n"));
+                                     "[^\n]* solver::Grid<long>::update\\(int\\) const[^\n]*\\+0x[0-9a-f]+\n"));
 }
 
 TEST_F(DebugInfo, StrippedProgramIsNotGivenANeighboursName) {
@@ -97,8 +103,12 @@ TEST_F(DebugInfo, StrippedProgramIsNotGivenANeighboursName) {
 
 TEST_F(DebugInfo, DebugFileOfAnotherBuildIsNotUsed) {
   for (const std::string build_id : {"sha1", "none"}) {
-    make_program({.compiler = "g++", .flags = {"-g", "-O0", "-Wl,--build-id=" + build_id}, .script = split + "mv program.debug stale"});
-    make_program({.compiler = "g++", .flags = {"-g", "-Wl,--build-id=" + build_id}, .script = with_link + " && mv stale program.debug"});
+    make_program({.compiler = "g++",
+                  .flags = {"-g", "-O0", "-Wl,--build-id=" + build_id},
+                  .script = split + "mv program.debug stale"});
+    make_program({.compiler = "g++",
+                  .flags = {"-g", "-Wl,--build-id=" + build_id},
+                  .script = with_link + " && mv stale program.debug"});
     EXPECT_THAT(lines_in(crash(), "one_rank.cc"), IsEmpty());
   }
 }
@@ -108,12 +118,13 @@ TEST_F(DebugInfo, DamagedSectionIsNamedAndCostsOnlyTheLines) {
   run_script(R"(start=$(objdump -h program | awk '$2 == ".debug_info" { print $6 }')
                 head -c 64 /dev/zero | dd of=program bs=1 seek=$((0x$start + 40)) conv=notrunc status=none)");
   EXPECT_THAT(crash(), AllOf(ContainsRegex("lines are missing for [^ ]*/program: .debug_info in [^ ]* is damaged"),
-                             HasSubstr("solver::Grid<double>::update")));
+                             HasSubstr("solver::Grid<long>::update")));
 }
 
 TEST_F(DebugInfo, RowsOfDiscardedCodeDoNotShadowRealOnes) {
   for (const std::string linker : {"bfd", "gold"}) {
-    const std::string program = build("discarded.c", Mpi::none, {"-g", "-ffunction-sections", "-Wl,--gc-sections", "-fuse-ld=" + linker});
+    const std::string program =
+        build("discarded.c", Mpi::none, {"-g", "-ffunction-sections", "-Wl,--gc-sections", "-fuse-ld=" + linker});
     const std::string report = sandbox.run({"rankstack", "run", program}).err;
     EXPECT_THAT(lines_in(report, "discarded.c"), ElementsAre(line_of("discarded.c", "fault"))) << report;
     EXPECT_THAT(report, Not(HasSubstr("unused")));
@@ -128,8 +139,9 @@ TEST_P(Unwinder, GivesTheSameLinesAsTheOthers) {
     GTEST_SKIP() << GetParam() << " is unavailable";
   }
   const auto crash = [&](const Words& program) {
-    const Outcome outcome = sandbox.run(Words{"rankstack", "run", "--mca", "opal_stacktrace_backtrace", GetParam(), "--mca",
-                                              "opal_stacktrace_output", "file"} + program);
+    const Outcome outcome = sandbox.run(Words{"rankstack", "run", "--mca", "opal_stacktrace_backtrace", GetParam(),
+                                              "--mca", "opal_stacktrace_output", "file"} +
+                                        program);
     EXPECT_THAT(read_file(sandbox.work / sandbox.files()[0]), HasSubstr("\"unwinder\":\"" + GetParam() + "\""));
     std::string report = only_report(sandbox);
     for (const std::string& name : sandbox.files()) fs::remove(sandbox.work / name);
@@ -138,22 +150,27 @@ TEST_P(Unwinder, GivesTheSameLinesAsTheOthers) {
   EXPECT_EQ(lines_in(crash({build("one_rank.cc"), "0"}), "one_rank.cc"), expected_lines());
 
   const std::string faults = build("faults.cc", Mpi::none, {"-O2", "-g", "-fopenmp"});
-  for (const auto& [name, mark] : std::map<std::string, std::string>{
-           {"null_call", "null_call"}, {"in_own_handler", "interrupted"}, {"overflow_main", "overflow_main"},
-           {"calls_abort", "calls_abort"}, {"smashed_stack", "smashed_stack"}}) {
+  for (const auto& [name, mark] : std::map<std::string, std::string>{{"null_call", "null_call"},
+                                                                     {"in_own_handler", "interrupted"},
+                                                                     {"overflow_main", "overflow_main"},
+                                                                     {"calls_abort", "calls_abort"},
+                                                                     {"smashed_stack", "smashed_stack"}}) {
     const std::string report = crash({faults, name});
     EXPECT_THAT(lines_in(report, "faults.cc"), Contains(line_of("faults.cc", mark))) << report;
     EXPECT_THAT(report, Not(HasSubstr("0x414141414141]")));
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Unwinder, testing::Values("libdw", "libunwind", "execinfo"), [](const auto& test) { return test.param; });
+INSTANTIATE_TEST_SUITE_P(, Unwinder, testing::Values("libdw", "libunwind", "execinfo"),
+                         [](const auto& test) { return test.param; });
 
 TEST(NoUnwinder, GivesTheHeaderAndNoFrames) {
   Sandbox sandbox;
-  const Outcome outcome = sandbox.run({"rankstack", "run", "--mca", "opal_stacktrace_backtrace", "none", build("one_rank.cc"), "0"});
+  const Outcome outcome =
+      sandbox.run({"rankstack", "run", "--mca", "opal_stacktrace_backtrace", "none", build("one_rank.cc"), "0"});
   EXPECT_EQ(outcome.signal(), SIGSEGV);
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("Signal: Segmentation fault (11)"), HasSubstr("No stack: "), Not(HasSubstr("[ 0]"))));
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("Signal: Segmentation fault (11)"), HasSubstr("No stack: "), Not(HasSubstr("[ 0]"))));
 }
 
 }  // namespace

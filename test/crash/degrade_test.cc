@@ -40,7 +40,8 @@ class Degrade : public WayTest {
                 HasSubstr(line_of("surroundings.cc", "crash")));
     const std::string notes = sandbox.run({"readelf", "-n", program}).out;
     EXPECT_THAT(report, HasSubstr(notes.substr(notes.find("Build ID: "), 50) + " " + program));
-    EXPECT_THAT(report, AllOf(HasSubstr("__libc_start_main+0x"), ContainsRegex("Build ID: [0-9a-f]{40} [^ ]*/libc.so")));
+    EXPECT_THAT(report,
+                AllOf(HasSubstr("__libc_start_main+0x"), ContainsRegex("Build ID: [0-9a-f]{40} [^ ]*/libc.so")));
   }
 
   static void expect_line(const std::string& report) {
@@ -141,8 +142,9 @@ TEST_P(Degrade, ReplacedLibraryGivesOffsetAndBuildIdButNoLine) {
   run_job(1, "neighbours.cc", {"faulting_library", sandbox.work / "lib.so"});
 
   const std::string report = only_report(sandbox);
-  EXPECT_THAT(report, AllOf(ContainsRegex("\\[ 0\\] [^ ]*/lib.so\\(\\+0x"), ContainsRegex("Build ID: [0-9a-f]{40} [^ ]*/lib.so"),
-                            HasSubstr("has been replaced"), Not(HasSubstr("library.c:"))));
+  EXPECT_THAT(report, AllOf(ContainsRegex("\\[ 0\\] [^ ]*/lib.so\\(\\+0x"),
+                            ContainsRegex("Build ID: [0-9a-f]{40} [^ ]*/lib.so"), HasSubstr("has been replaced"),
+                            Not(HasSubstr("library.c:"))));
   EXPECT_THAT(lines_in(report, "neighbours.cc"), Contains(line_of("neighbours.cc", "faulting_library")));
 }
 

@@ -91,7 +91,8 @@ std::vector<std::tuple<Way, Fault>> matrix() {
   std::vector<std::tuple<Way, Fault>> cases;
   for (const Way& way : {run_alone, plugin_4, plugin_5, run_mpich}) {
     for (const Fault& fault : faults) {
-      if ((fault.needs == Needs::mpi && way.mpi == Mpi::none) || (fault.needs == Needs::preloading && !way.has_run)) continue;
+      if ((fault.needs == Needs::mpi && way.mpi == Mpi::none) || (fault.needs == Needs::preloading && !way.has_run))
+        continue;
       cases.emplace_back(way, fault);
     }
   }
@@ -117,7 +118,9 @@ TEST_P(FaultMatrix, GivesTheLineAndDies) {
   EXPECT_EQ(lines[0], line_of(fault.source, fault.marks[0])) << report;
   for (const std::string& mark : fault.marks) EXPECT_THAT(lines, Contains(line_of(fault.source, mark))) << report;
   for (const std::string& pattern : fault.patterns) EXPECT_THAT(report, ContainsRegex(pattern));
-  EXPECT_EQ(count(report, "Cause: "), fault.marks[0] == "recurse" || fault.marks[0] == "ping_pong" || fault.marks[0] == "huge") << report;
+  EXPECT_EQ(count(report, "Cause: "),
+            fault.marks[0] == "recurse" || fault.marks[0] == "ping_pong" || fault.marks[0] == "huge")
+      << report;
   EXPECT_THAT(report, Not(HasSubstr("rankstack: ")));
   EXPECT_LT(count(report, "\n"), 100) << report;
 }

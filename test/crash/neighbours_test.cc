@@ -25,13 +25,14 @@ TEST_P(OwnHandlers, RunOnAndARealCrashIsReportedOnce) {
   EXPECT_THAT(lines_in(crashed.err, "neighbours.cc"), Contains(line_of("neighbours.cc", "crash"))) << crashed;
 }
 
-INSTANTIATE_TEST_SUITE_P(, OwnHandlers,
-                         testing::Combine(testing::Values(run_alone, plugin_4, plugin_5, run_4),
-                                          testing::Values("guard_before_restoring", "guard_before_raising",
-                                                          "guard_after_chaining", "guard_after_restoring",
-                                                          "guard_after_raising", "handler_jumps_out", "one_shot_handler",
-                                                          "own_alternate_stack", "threads_leak_nothing", "sleeps_run_out")),
-                         [](const auto& test) { return std::get<Way>(test.param).name() + "_" + std::get<std::string>(test.param); });
+INSTANTIATE_TEST_SUITE_P(
+    , OwnHandlers,
+    testing::Combine(testing::Values(run_alone, plugin_4, plugin_5, run_4),
+                     testing::Values("guard_before_restoring", "guard_before_raising", "guard_after_chaining",
+                                     "guard_after_restoring", "guard_after_raising", "handler_jumps_out",
+                                     "one_shot_handler", "own_alternate_stack", "threads_leak_nothing",
+                                     "sleeps_run_out")),
+    [](const auto& test) { return std::get<Way>(test.param).name() + "_" + std::get<std::string>(test.param); });
 
 using Neighbour = WayTest;
 
@@ -60,7 +61,7 @@ TEST_P(Neighbour, PythonsFaulthandlerStillPrints) {
     EXPECT_TRUE(GetParam().died_of(SIGSEGV, outcome)) << outcome;
     EXPECT_EQ(count(outcome.err, "Fatal Python error: Segmentation fault"), 1) << outcome;
     EXPECT_EQ(count_reports(outcome.err), 1) << outcome;
-    EXPECT_THAT(outcome.err, AllOf(HasSubstr("] Rank: "), HasSubstr("ffi_call"), HasSubstr("Failing at address: (nil)")));
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr("] Rank: "), HasSubstr("<signal handler called>"), HasSubstr("ffi_call")));
   }
 }
 
@@ -69,19 +70,25 @@ INSTANTIATE_TEST_SUITE_P(, Neighbour, testing::Values(run_alone, plugin_4), test
 TEST(Agent, LoadsNothingElseAndStartsNoThread) {
   Sandbox sandbox;
   const Words list_files{"sh", "-c", "grep -o '[^/]*\\.so.*' /proc/$$/maps | sort -u; ls /proc/$$/task | wc -l"};
-  EXPECT_EQ(sandbox.run(Words{"rankstack", "run"} + list_files).out, "ld-linux-x86-64.so.2\nlibc.so.6\nlibrankstack.so.0\n1\n");
+  EXPECT_EQ(sandbox.run(Words{"rankstack", "run"} + list_files).out,
+            "ld-linux-x86-64.so.2\nlibc.so.6\nlibrankstack.so.0\n1\n");
 }
 
 TEST(Agent, NeedsOnlyLibcAndExportsOnlyItsOwnNames) {
   Sandbox sandbox;
-  const auto output = [&](const std::string& script) { return sandbox.run({"sh", "-c", "cd \"$0\" && " + script, installed().libdir}).out; };
-  EXPECT_EQ(output("readelf -d librankstack.so.0 openmpi/*.so | awk '/NEEDED/ { print $NF }' | sort -u"), "[libc.so.6]\n");
-  EXPECT_EQ(output("nm -Dj --defined-only librankstack.so.0 | grep -v ^rankstack_"), "__sysv_signal\npthread_create\nsigaction\nsignal\n");
+  const auto output = [&](const std::string& script) {
+    return sandbox.run({"sh", "-c", "cd \"$0\" && " + script, installed().libdir}).out;
+  };
+  EXPECT_EQ(output("readelf -d librankstack.so.0 openmpi/*.so | awk '/NEEDED/ { print $NF }' | sort -u"),
+            "[libc.so.6]\n");
+  EXPECT_EQ(output("nm -Dj --defined-only librankstack.so.0 | grep -v ^rankstack_"),
+            "__sysv_signal\npthread_create\nsigaction\nsignal\n");
 }
 
 TEST(Agent, StaysMappedAfterDlclose) {
   Sandbox sandbox;
-  const Outcome outcome = sandbox.run({build("neighbours.cc"), "unloaded_agent", installed().libdir / "librankstack.so"});
+  const Outcome outcome =
+      sandbox.run({build("neighbours.cc"), "unloaded_agent", installed().libdir / "librankstack.so"});
   EXPECT_EQ(outcome.signal(), SIGSEGV);
   EXPECT_THAT(lines_in(outcome.err, "neighbours.cc"), Contains(line_of("neighbours.cc", "crash"))) << outcome;
 }
@@ -89,7 +96,8 @@ TEST(Agent, StaysMappedAfterDlclose) {
 TEST(Jvm, RunsOnAndItsRealCrashIsReportedOnce) {
   SKIP_WITHOUT("javac");
   Sandbox sandbox;
-  const Words java{"rankstack", "run", "java", "-Xbatch", "-XX:-UsePerfData", source_folder() / "test/programs/NullChecks.java"};
+  const Words java{
+      "rankstack", "run", "java", "-Xbatch", "-XX:-UsePerfData", source_folder() / "test/programs/NullChecks.java"};
   const Outcome healthy = sandbox.run(java);
   EXPECT_EQ(healthy.out, "2999988\n") << healthy;
   EXPECT_EQ(healthy.exit_code(), 0);
@@ -105,7 +113,8 @@ TEST(Jvm, RunsOnAndItsRealCrashIsReportedOnce) {
 using WorseTrace = WayTest;
 
 TEST_P(WorseTrace, GivesWay) {
-  for (const auto& [parameter, value] : std::map<std::string, std::string>{{"pml", "ucx,ob1"}, {"mtl", "ofi,psm,psm2"}}) {
+  for (const auto& [parameter, value] :
+       std::map<std::string, std::string>{{"pml", "ucx,ob1"}, {"mtl", "ofi,psm,psm2"}}) {
     sandbox.set("pml", "ob1,cm");
     sandbox.set(parameter, value);
     sandbox.set("pml_ucx_tls", "any");

@@ -17,14 +17,15 @@ class Sink : public testing::Test {
   // `script` runs first, in the process that will crash, so $$ is its pid.
   Outcome crash(const std::string& sink, const std::string& script = "") {
     Outcome outcome = sandbox.run({"sh", "-ec", script + "\nexec \"$@\"", "sh", "rankstack", "run", "--mca",
-                                                  "opal_stacktrace_output", sink, build("one_rank.cc"), "0"});
+                                   "opal_stacktrace_output", sink, build("one_rank.cc"), "0"});
     EXPECT_EQ(outcome.signal(), SIGSEGV) << outcome;
     return outcome;
   }
 
   static void expect_on_stderr(const Outcome& outcome, const std::string& reason) {
     EXPECT_EQ(count(outcome.err, "rankstack: "), 1) << outcome;
-    EXPECT_THAT(outcome.err, ContainsRegex("^rankstack: cannot write [^\n]*: " + reason + "; the report follows here\n"));
+    EXPECT_THAT(outcome.err,
+                ContainsRegex("^rankstack: cannot write [^\n]*: " + reason + "; the report follows here\n"));
     EXPECT_EQ(count_reports(outcome.err), 1);
     EXPECT_THAT(outcome.err, HasSubstr(line_of("one_rank.cc", "fault")));
   }
@@ -66,7 +67,8 @@ TEST_F(Sink, FileIsPrivateWhateverTheUmaskAndHasNoRankWithoutALauncher) {
     EXPECT_THAT(report_files(sandbox.work), Contains(fmt::format("stacktrace.{}", outcome.pid)));
   }
   EXPECT_THAT(sandbox.files(), SizeIs(4));
-  for (const std::string& name : sandbox.files()) EXPECT_EQ(fs::status(sandbox.work / name).permissions(), fs::perms(0600));
+  for (const std::string& name : sandbox.files())
+    EXPECT_EQ(fs::status(sandbox.work / name).permissions(), fs::perms(0600));
 }
 
 TEST_F(Sink, BaseKeepsItsCaseSpacesAndColons) {
@@ -90,7 +92,8 @@ TEST_F(Sink, FullDiskGivesOneMessageAndLeavesNoPartialFile) {
   if (sandbox.run(own_mounts + Words{"true"}).exit_code() != 0) GTEST_SKIP() << "user namespaces are not allowed";
   const Outcome outcome = sandbox.run(own_mounts + Words{"sh", "-c", R"(
       mkdir full && mount -t tmpfs -o size=4k none full && head -c 4096 /dev/zero >full/ballast
-      rankstack run --mca opal_stacktrace_output file:full/trace "$0" 0; ls full)", build("one_rank.cc")});
+      rankstack run --mca opal_stacktrace_output file:full/trace "$0" 0; ls full)",
+                                                         build("one_rank.cc")});
   expect_on_stderr(outcome, "No space left on device");
   EXPECT_EQ(outcome.out, "ballast\n");
 }

@@ -27,9 +27,9 @@ TEST_P(ManyRanks, EachGetsItsWholeFileAndTheRecordHoldsEachStackOnce) {
   for (const std::string& name : report_files(sandbox.work)) {
     const int rank = std::stoi(name.substr(name.find('.') + 1));
     ranks.insert(rank);
-    EXPECT_THAT(read_file(sandbox.work / name),
-                AllOf(HasSubstr(fmt::format("Rank: {} of 64", rank)), HasSubstr(line_of("all_ranks.c", rank == 40 ? "odd" : "common")),
-                      testing::EndsWith("*** End of error message ***\n")));
+    EXPECT_THAT(read_file(sandbox.work / name), AllOf(HasSubstr(fmt::format("Rank: {} of 64", rank)),
+                                                      HasSubstr(line_of("all_ranks.c", rank == 40 ? "odd" : "common")),
+                                                      testing::EndsWith("*** End of error message ***\n")));
   }
   EXPECT_THAT(ranks, SizeIs(64));
   ASSERT_THAT(sandbox.files(), SizeIs(65));
@@ -44,7 +44,8 @@ TEST_P(ManyRanks, EachGetsItsWholeFileAndTheRecordHoldsEachStackOnce) {
 TEST_P(ManyRanks, StreamGetsEachDistinctStackOnceWithItsRanks) {
   const Outcome outcome = run_job(33, "all_ranks.c", {"5"});
   EXPECT_EQ(count_reports(outcome.err), 2) << outcome;
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("] Ranks 0-4,6-32 on this node failed with this stack"), HasSubstr("] Rank: 5 of 33")));
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("] Ranks 0-4,6-32 on this node failed with this stack"), HasSubstr("] Rank: 5 of 33")));
 }
 
 TEST_P(ManyRanks, CorePolicyLeavesAsManyCoresAsItSays) {
@@ -62,21 +63,25 @@ TEST_P(ManyRanks, CorePolicyLeavesAsManyCoresAsItSays) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, ManyRanks, testing::Values(plugin_4, plugin_5, run_mpich), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, ManyRanks, testing::Values(plugin_4, plugin_5, run_mpich),
+                         testing::PrintToStringParamName());
 
 TEST(SharedReporter, ReadsEachModulesDebugInformationOnce) {
   SKIP_WITHOUT(Mpi::openmpi4);
   Sandbox sandbox;
   const std::string program = build("all_ranks.c", Mpi::openmpi4);
-  const std::string script = "objcopy --only-keep-debug \"$0\" program.debug && objcopy -g --add-gnu-debuglink=program.debug \"$0\" program";
+  const std::string script =
+      "objcopy --only-keep-debug \"$0\" program.debug && objcopy -g --add-gnu-debuglink=program.debug \"$0\" program";
   ASSERT_EQ(sandbox.run({"sh", "-c", script, program}).exit_code(), 0);
   const auto count_opens = [&](int ranks) {
     const safe::ScopedFd events(inotify_init1(IN_NONBLOCK));
     // Closes are watched too, or the kernel would merge the opens.
     inotify_add_watch(events.get(), (sandbox.work / "program.debug").c_str(), IN_OPEN | IN_CLOSE);
-    EXPECT_THAT(sandbox.run(plugin_4.prepare(sandbox, ranks, {"./program"})).err, HasSubstr(line_of("all_ranks.c", "common")));
+    EXPECT_THAT(sandbox.run(plugin_4.prepare(sandbox, ranks, {"./program"})).err,
+                HasSubstr(line_of("all_ranks.c", "common")));
     int opens = 0;
-    for (inotify_event event{}; read(events.get(), &event, sizeof event) > 0;) opens += (event.mask & IN_OPEN) != 0 ? 1 : 0;
+    for (inotify_event event{}; read(events.get(), &event, sizeof event) > 0;)
+      opens += (event.mask & IN_OPEN) != 0 ? 1 : 0;
     return opens;
   };
   const int for_one_rank = count_opens(1);
@@ -110,7 +115,8 @@ class OtherUser : public testing::Test {
     safe::ScopedFd fd(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
     const auto* name = reinterpret_cast<const sockaddr*>(&address);
     EXPECT_EQ(seteuid(65534), 0);
-    EXPECT_EQ(listens ? bind(fd.get(), name, address_size) | listen(fd.get(), 8) : connect(fd.get(), name, address_size), 0);
+    EXPECT_EQ(
+        listens ? bind(fd.get(), name, address_size) | listen(fd.get(), 8) : connect(fd.get(), name, address_size), 0);
     EXPECT_EQ(seteuid(0), 0);
     return fd;
   }

@@ -26,8 +26,8 @@ const Words three_lines{"fault", "inlined_call", "call"};
 const std::vector<Language> languages{
     {"gcc", "one_rank.c", "gcc", "store at ", three_lines},
     {"clang", "one_rank.c", "clang-19", "store at ", three_lines},
-    {"gxx", "one_rank.cc", "g++", "solver::Grid<double>::store(double) const at ", three_lines},
-    {"clangxx", "one_rank.cc", "clang++-19", "solver::Grid<double>::store(double) const at ", three_lines},
+    {"gxx", "one_rank.cc", "g++", "solver::Grid<long>::store(long) const at ", three_lines},
+    {"clangxx", "one_rank.cc", "clang++-19", "solver::Grid<long>::store(long) const at ", three_lines},
     {"gfortran", "one_rank.f90", "gfortran", "grid::update at ", {"fault", "call"}},
 };
 
@@ -101,7 +101,8 @@ TEST_P(Job, ByDefaultPrintsOneReportInOpenMpisShape) {
                                                      "{0}Failing at address: \\(nil\\)\n"
                                                      "{0}Rank: 1 of 2, thread [0-9]+ \"one_rank\"\n"
                                                      "{0}\\[ 0\\] [^ ]*/one_rank\\(\\+0x[0-9a-f]+\\)\\[0x[0-9a-f]+\\]\n"
-                                                     "({0}[^\n]*\n)+{0}\\*\\*\\* End of error message \\*\\*\\*\n", prefix)));
+                                                     "({0}[^\n]*\n)+{0}\\*\\*\\* End of error message \\*\\*\\*\n",
+                                                     prefix)));
   EXPECT_THAT(outcome.err, Not(HasSubstr("] system: ")));
   EXPECT_THAT(sandbox.files(), IsEmpty());
 }
@@ -115,7 +116,8 @@ TEST_P(Job, RecordStandsAlone) {
   EXPECT_EQ(count(read_file(file), "\n"), 1);
 
   const auto record = nlohmann::json::parse(read_file(file));
-  EXPECT_EQ(file.filename(), fmt::format("trace-{}.{}.jsonl", record["job"].get<std::string>(), record["host"].get<std::string>()));
+  EXPECT_EQ(file.filename(),
+            fmt::format("trace-{}.{}.jsonl", record["job"].get<std::string>(), record["host"].get<std::string>()));
   EXPECT_EQ(record["schema"], 1);
   EXPECT_EQ(record["size"], 3);
   ASSERT_EQ(record["processes"].size(), 1);
@@ -138,7 +140,8 @@ TEST_P(Job, ForkedChildReportsAsAChildAndTheJobGoesOn) {
   sandbox.set("opal_stacktrace_output", "file");
   const Outcome outcome = run_job(1, "surroundings.cc", {"forked_child"});
   EXPECT_EQ(outcome.exit_code(), 0) << outcome;
-  EXPECT_THAT(only_report(sandbox), AllOf(HasSubstr("Rank: none (a child of rank 0 of 1)"), HasSubstr(line_of("surroundings.cc", "crash"))));
+  EXPECT_THAT(only_report(sandbox),
+              AllOf(HasSubstr("Rank: none (a child of rank 0 of 1)"), HasSubstr(line_of("surroundings.cc", "crash"))));
   const auto process = nlohmann::json::parse(read_file(sandbox.work / sandbox.files()[0]))["processes"][0];
   EXPECT_EQ(process["rank"], nullptr);
   EXPECT_EQ(process["child_of_rank"], 0);
@@ -152,7 +155,8 @@ using Lineage = WayTest;
 TEST_P(Lineage, ProgramThatARankStartsIsAChild) {
   const Outcome outcome = run_job(1, "surroundings.cc", {"started_child", build("one_rank.cc") + " 0"});
   EXPECT_EQ(outcome.exit_code(), 0) << outcome;
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("Rank: none (a child of rank 0 of 1)"), HasSubstr(line_of("one_rank.cc", "fault"))));
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("Rank: none (a child of rank 0 of 1)"), HasSubstr(line_of("one_rank.cc", "fault"))));
 }
 
 TEST_P(Lineage, ChildIsSilentOnSigterm) {

@@ -43,18 +43,19 @@ TEST_P(JobParameter, EnableFalseLeavesStockBehaviour) {
   const Outcome outcome = run_job(2, "one_rank.c", {"1"});
   EXPECT_TRUE(GetParam().died_of(SIGSEGV, outcome)) << outcome;
   EXPECT_THAT(outcome.err, Not(HasSubstr("] Rank: ")));
-  EXPECT_THAT(outcome.err, HasSubstr(GetParam().mpi == Mpi::mpich ? "Caught signal 11" : "*** Process received signal ***"));
+  EXPECT_THAT(outcome.err,
+              HasSubstr(GetParam().mpi == Mpi::mpich ? "Caught signal 11" : "*** Process received signal ***"));
 }
 
 TEST_P(JobParameter, SignalListChoosesWhatIsReported) {
-  sandbox.set("opal_signal", "6,10");
+  sandbox.set("opal_signal", "6,12");
   const Outcome left_out = run_job(1, "one_rank.c", {"0"});
   EXPECT_TRUE(GetParam().died_of(SIGSEGV, left_out)) << left_out;
   EXPECT_EQ(count_reports(left_out.err), 0) << left_out;
 
-  const Outcome added = run_job(1, "surroundings.cc", {"signal_self", "10"});
-  EXPECT_TRUE(GetParam().died_of(SIGUSR1, added)) << added;
-  EXPECT_THAT(added.err, AllOf(HasSubstr("Signal: User defined signal 1 (10)"), HasSubstr("] Rank: 0 of 1")));
+  const Outcome added = run_job(1, "surroundings.cc", {"signal_self", "12"});
+  EXPECT_TRUE(GetParam().died_of(SIGUSR2, added)) << added;
+  EXPECT_THAT(added.err, AllOf(HasSubstr("Signal: User defined signal 2 (12)"), HasSubstr("] Rank: 0 of 1")));
 }
 
 TEST_P(JobParameter, ComponentOfAnotherVersionIsSkippedWithOneMessage) {
@@ -89,7 +90,8 @@ TEST_P(OpenMpi, OmpiInfoListsEveryParameter) {
   EXPECT_EQ(all.exit_code(), 0);
   EXPECT_THAT(all.out, AllOf(HasSubstr("MCA backtrace: rankstack"), HasSubstr("MCA hook: rankstack")));
 
-  std::istringstream listed(sandbox.run({"sh", "-c", "rankstack info --parsable | awk -F: '$6 == \"value\" { print $5 }'"}).out);
+  std::istringstream listed(
+      sandbox.run({"sh", "-c", "rankstack info --parsable | awk -F: '$6 == \"value\" { print $5 }'"}).out);
   Words names;
   for (std::string name; listed >> name;) names.push_back(name);
   EXPECT_THAT(names, testing::IsSupersetOf({"opal_stacktrace_enable", "opal_stacktrace_probe_unruly_does"}));
@@ -115,10 +117,13 @@ TEST_P(OpenMpi, ProgramStartedWithoutMpirunIsRankZero) {
 }
 
 TEST_P(OpenMpi, BadSignalListDoesNotStopAJobUnderRun) {
-  const Way way{GetParam().mpi, false, true};
-  const Outcome outcome = sandbox.run(way.prepare(sandbox, 2, {"--mca", "opal_signal", "11,99", build("one_rank.c", way.mpi), "-1"}));
+  // In a script, since mpirun 4.1 takes each --mca on its command line for itself.
+  const Words script{"sh", "-c", "exec rankstack run --mca opal_signal 11,99 \"$0\" -1",
+                     build("one_rank.c", GetParam().mpi)};
+  const Outcome outcome = sandbox.run(GetParam().prepare(sandbox, 2, script));
   EXPECT_EQ(outcome.exit_code(), 0) << outcome;
-  EXPECT_THAT(outcome.err, MatchesRegex("rankstack: bad value \"11,99\" for opal_signal \\(from command line\\)[^\n]*\n"));
+  EXPECT_THAT(outcome.err,
+              MatchesRegex("rankstack: bad value \"11,99\" for opal_signal \\(from command line\\)[^\n]*\n"));
 }
 
 TEST_P(OpenMpi, ComplainsOfTheProgramsOwnHandlerOnRequest) {

@@ -4,9 +4,7 @@ volatile int sink;
 
 #define TIMES_8(code) code code code code code code code code
 
-void unused(void) {
-  TIMES_8(TIMES_8(TIMES_8(TIMES_8(sink = 1; if (sink) sink = 2;))))
-}
+void unused(void) { TIMES_8(TIMES_8(TIMES_8(TIMES_8(sink = 1; if (sink) sink = 2;)))) }
 
 int main(void) {
   *nowhere = 1; /* @fault */

@@ -38,7 +38,7 @@ void handle_guarded_page(int signal, siginfo_t* info, void* context) {
 template <GivingUp way>
 void install_guard_handler() {
   guarded_page = static_cast<char*>(mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = handle_guarded_page<way>;
   action.sa_flags = SA_SIGINFO;
   sigaction(SIGSEGV, &action, &previous_action);
@@ -67,11 +67,11 @@ CASE(handler_jumps_out) {
 }
 
 void install_one_shot_handler() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int) { sink = 1; };
   action.sa_flags = SA_RESETHAND;
   sigaction(SIGSEGV, &action, nullptr);
-  struct sigaction seen {};
+  struct sigaction seen{};
   sigaction(SIGSEGV, nullptr, &seen);
   require(seen.sa_handler == action.sa_handler, "the handler reads back");
 }
@@ -94,7 +94,7 @@ CASE_WITH_SETUP(own_alternate_stack, install_own_stack) {
   sigaltstack(nullptr, &stack);
   require(stack.ss_sp == own_stack.data(), "the alternate stack is kept");
   for (int signal = 1; signal < 32; ++signal) {
-    struct sigaction action {};
+    struct sigaction action{};
     // As the Go runtime does, this asks the kernel and not whatever stands in front of it.
     reinterpret_cast<decltype(&sigaction)>(dlsym(RTLD_DEFAULT, "__sigaction"))(signal, nullptr, &action);
     const bool is_fault = signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGABRT;

@@ -5,9 +5,7 @@
 
 static int* volatile nowhere;
 
-static inline __attribute__((always_inline)) void store(int* cell, int value) {
-  *cell = value; /* @fault */
-}
+static inline __attribute__((always_inline)) void store(int* cell, int value) { *cell = value; /* @fault */ }
 
 __attribute__((noinline)) int update(int value) {
   store(nowhere, value); /* @inlined_call */

@@ -17,7 +17,7 @@ struct Grid {
     return value + 1;
   }
 
-  T* volatile cells = nullptr;
+  volatile T* volatile cells = nullptr;
 };
 
 }  // namespace solver
@@ -29,7 +29,7 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 #endif
   if (argc > 1 && rank == std::atoi(argv[1])) {
-    rank = solver::Grid<double>().update(rank);  // @call
+    rank = solver::Grid<long>().update(rank);  // @call
   }
 #ifdef WITH_MPI
   MPI_Bcast(&rank, 1, MPI_INT, 0, MPI_COMM_WORLD);

@@ -28,7 +28,8 @@ void forbid(std::initializer_list<unsigned> calls, unsigned action) {
   }
   filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
   const sock_fprog program{static_cast<unsigned short>(filter.size()), filter.data()};
-  require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0, "seccomp");
+  require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0,
+          "seccomp");
 }
 
 void limit(int resource, rlim_t amount) {
@@ -132,7 +133,8 @@ CASE(many_threads_fault) {
   constexpr int count = 32;
   static pthread_barrier_t together;
   pthread_barrier_init(&together, nullptr, count);
-  for (int started = 0; started < count; ++started) std::thread([] { pthread_barrier_wait(&together), crash(); }).detach();
+  for (int started = 0; started < count; ++started)
+    std::thread([] { pthread_barrier_wait(&together), crash(); }).detach();
   sleep_forever();
 }
 
@@ -215,7 +217,8 @@ CASE(exit_and_fork_hooks) {
 // Room for the kernel's own frame and for one kilobyte more, above a guard page.
 CASE(tiny_alternate_stack) {
   const size_t size = getauxval(AT_MINSIGSTKSZ) + 1024;
-  auto* pages = static_cast<char*>(mmap(nullptr, 4096 + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* pages =
+      static_cast<char*>(mmap(nullptr, 4096 + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   mprotect(pages, 4096, PROT_NONE);
   const stack_t stack{pages + 4096, 0, std::max<size_t>(size, 2048)};
   require(sigaltstack(&stack, nullptr) == 0, "sigaltstack");

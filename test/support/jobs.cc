@@ -10,17 +10,20 @@ namespace {
 
 std::string output_of(const Words& command) {
   const Outcome outcome = Sandbox().run(command);
-  if (outcome.exit_code() != 0) throw std::runtime_error(fmt::format("{} failed:\n{}", fmt::join(command, " "), outcome.err));
+  if (outcome.exit_code() != 0)
+    throw std::runtime_error(fmt::format("{} failed:\n{}", fmt::join(command, " "), outcome.err));
   return outcome.out;
 }
 
 // The flags of the MPI's compiler wrapper, without the compiler that it would call.
 Words flags_for(Mpi mpi, bool is_fortran) {
   if (mpi == Mpi::none) return {};
-  std::istringstream shown(output_of({tool_of(mpi, is_fortran ? "mpifort" : "mpicc"), mpi == Mpi::mpich ? "-show" : "--showme"}));
+  std::istringstream shown(
+      output_of({tool_of(mpi, is_fortran ? "mpifort" : "mpicc"), mpi == Mpi::mpich ? "-show" : "--showme"}));
   Words flags{"-DWITH_MPI", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"};
   for (std::string word; shown >> word;) {
-    if (word.starts_with("-I") || word.starts_with("-L") || word.starts_with("-l") || word.starts_with("-Wl,")) flags.push_back(word);
+    if (word.starts_with("-I") || word.starts_with("-L") || word.starts_with("-l") || word.starts_with("-Wl,"))
+      flags.push_back(word);
   }
   return flags;
 }
@@ -87,7 +90,8 @@ bool Way::died_of(int signal, const Outcome& outcome) const {
 
 std::string why_missing(Mpi mpi) {
   if (mpi == Mpi::openmpi5 && getenv("RANKSTACK_TEST_OPENMPI5") == nullptr) {
-    return "RANKSTACK_TEST_OPENMPI5 does not name an Open MPI 5; contrib/check installs one if it finds micromamba or conda";
+    return "RANKSTACK_TEST_OPENMPI5 does not name an Open MPI 5; contrib/check installs one if it finds micromamba or "
+           "conda";
   }
   return mpi == Mpi::none ? "" : why_missing(tool_of(mpi, "mpirun"));
 }

@@ -48,9 +48,8 @@ inline constexpr Way both_5{Mpi::openmpi5, true, true};
 std::string why_missing(Mpi mpi);
 std::string why_missing(const std::string& program);
 
-#define SKIP_WITHOUT(need)                                                     \
-  if (const std::string why = rankstack::test::why_missing(need); !why.empty()) \
-  GTEST_SKIP() << why
+#define SKIP_WITHOUT(need) \
+  if (const std::string why = rankstack::test::why_missing(need); !why.empty()) GTEST_SKIP() << why
 
 // For tests that run through several ways in.
 class WayTest : public testing::TestWithParam<Way> {

@@ -163,7 +163,8 @@ Outcome Sandbox::wait(int pid) {
   outcome.out = read_file(root / fmt::format("{}.out", pid));
   outcome.err = read_file(root / fmt::format("{}.err", pid));
   // From a reporter or a command that was built with sanitizers.
-  EXPECT_THAT(outcome.err, testing::Not(testing::ContainsRegex("runtime error:|SUMMARY: .*(opal|mca|util)/|LeakSanitizer")));
+  EXPECT_THAT(outcome.err,
+              testing::Not(testing::ContainsRegex("runtime error:|SUMMARY: .*(opal|mca|util)/|LeakSanitizer")));
   return outcome;
 }
 
@@ -193,7 +194,8 @@ void allow_cores() {
 std::string why_no_cores() {
   rlimit limit{};
   getrlimit(RLIMIT_CORE, &limit);
-  const bool is_possible = limit.rlim_max == RLIM_INFINITY && read_file("/proc/sys/kernel/core_pattern").starts_with("core");
+  const bool is_possible =
+      limit.rlim_max == RLIM_INFINITY && read_file("/proc/sys/kernel/core_pattern").starts_with("core");
   return is_possible ? "" : "the hard core limit or kernel.core_pattern keeps cores from the working folder";
 }
 

@@ -34,7 +34,8 @@ class Parameters : public testing::Test {
 };
 
 TEST_F(Parameters, EveryDefaultIsValid) {
-  parameters().for_each([&](const mca::Parameter& parameter) { set(parameter.declared.name, parameter.declared.default_value); });
+  parameters().for_each(
+      [&](const mca::Parameter& parameter) { set(parameter.declared.name, parameter.declared.default_value); });
   EXPECT_GT(settings->all().size(), declared::all.size());
   parameters().check(complain);
   EXPECT_THAT(complaints, IsEmpty());
@@ -79,15 +80,15 @@ TEST_F(Parameters, BadValueFallsToTheDefault) {
 }
 
 TEST_F(Parameters, FileIsReadAsPeopleSaveIt) {
-  for (const std::string text : {
-           "opal_stacktrace_output = file:My Run\n", "opal_stacktrace_output=file:My Run",
-           "\xef\xbb\xbfopal_stacktrace_output = file:My Run\r\n", "btl = self\ropal_stacktrace_output = file:My Run\r",
-           " \tOPAL_STACKTRACE_OUTPUT\t=\tfile:My Run \t\n", "opal_stacktrace_output = \"file:My Run\"  # why\n",
-           "opal_stacktrace_output = file:My Run # why\n", "export OMPI_MCA_opal_stacktrace_output='file:My Run'\n",
-           "-x A=b --mca btl self -mca opal_stacktrace_output \"file:My Run\"\n",
-           "opal_stacktrace_output = none\nopal_stacktrace_output = file:My Run\n",
-           "/* a */ opal_stacktrace_output = file:My Run\n/*\nopal_stacktrace_output = none\n*/\n"
-           "# opal_stacktrace_output = none\n// opal_stacktrace_output = none\n"}) {
+  for (const std::string text :
+       {"opal_stacktrace_output = file:My Run\n", "opal_stacktrace_output=file:My Run",
+        "\xef\xbb\xbfopal_stacktrace_output = file:My Run\r\n", "btl = self\ropal_stacktrace_output = file:My Run\r",
+        " \tOPAL_STACKTRACE_OUTPUT\t=\tfile:My Run \t\n", "opal_stacktrace_output = \"file:My Run\"  # why\n",
+        "opal_stacktrace_output = file:My Run # why\n", "export OMPI_MCA_opal_stacktrace_output='file:My Run'\n",
+        "-x A=b --mca btl self -mca opal_stacktrace_output \"file:My Run\"\n",
+        "opal_stacktrace_output = none\nopal_stacktrace_output = file:My Run\n",
+        "/* a */ opal_stacktrace_output = file:My Run\n/*\nopal_stacktrace_output = none\n*/\n"
+        "# opal_stacktrace_output = none\n// opal_stacktrace_output = none\n"}) {
     read(text);
     EXPECT_EQ(parameters().text(declared::output), "file:My Run") << text;
     EXPECT_THAT(settings->all(), SizeIs(1)) << text;
@@ -107,7 +108,8 @@ TEST_F(Parameters, FileThatCannotBeUnderstoodIsNamedWithTheCause) {
 
 TEST_F(Parameters, TooManySettingsAreRefusedAndTheFirstKept) {
   set("opal_stacktrace_timeout", "5");
-  for (size_t count = 0; count < mca::Settings::most_settings; ++count) set("opal_stacktrace_" + std::to_string(count), "x");
+  for (size_t count = 0; count < mca::Settings::most_settings; ++count)
+    set("opal_stacktrace_" + std::to_string(count), "x");
   EXPECT_THAT(complaints, ElementsAre(HasSubstr("more than 128 settings")));
   EXPECT_EQ(parameters().integer(declared::timeout), 5);
 }

@@ -51,11 +51,15 @@ TEST(StackTrace, NeverClaimsAFrameThatWasNotThere) {
     for (auto runs = 1 + random() % 30; runs > 0; --runs) {
       Addresses cycle(1 + random() % 40);
       for (uint64_t& pc : cycle) pc = 1 + random() % 4;
-      for (size_t depth = 0, length = random() % 200; depth <= length; ++depth) stack.push_back(cycle[depth % cycle.size()]);
+      for (size_t depth = 0, length = random() % 200; depth <= length; ++depth)
+        stack.push_back(cycle[depth % cycle.size()]);
     }
+    stack.push_back(99);  // the thread's first function
     const Addresses claimed = unfold(trace_of(stack));
     ASSERT_EQ(claimed.size(), stack.size());
-    EXPECT_TRUE(std::ranges::equal(claimed, stack, [](uint64_t said, uint64_t real) { return said == 0 || said == real; })) << round;
+    EXPECT_TRUE(std::ranges::equal(claimed, stack, [](uint64_t said, uint64_t real) {
+      return said == 0 || said == real;
+    })) << round;
     EXPECT_EQ(claimed.front(), stack.front());
     EXPECT_EQ(claimed.back(), stack.back());
   }
@@ -63,12 +67,12 @@ TEST(StackTrace, NeverClaimsAFrameThatWasNotThere) {
 
 TEST(CallSite, IsToldFromOtherCode) {
   using safe::cpu::ends_with_call;
-  EXPECT_TRUE(ends_with_call({0x90, 0x90, 0xe8, 1, 2, 3, 4}));              // call rel32
-  EXPECT_TRUE(ends_with_call({0x90, 0x90, 0x90, 0x90, 0x90, 0xff, 0xd0}));  // call *%rax
-  EXPECT_TRUE(ends_with_call({0x90, 0x90, 0x90, 0x90, 0xff, 0x50, 0x10}));  // call *0x10(%rax)
-  EXPECT_TRUE(ends_with_call({0x90, 0x90, 0x90, 0xff, 0x54, 0x24, 0x08}));  // call *0x8(%rsp)
-  EXPECT_TRUE(ends_with_call({0x90, 0xff, 0x15, 1, 2, 3, 4}));              // call *disp(%rip)
-  EXPECT_TRUE(ends_with_call({0xff, 0x14, 0xc5, 1, 2, 3, 4}));              // call *disp(,%rax,8)
+  EXPECT_TRUE(ends_with_call({0x90, 0x90, 0xe8, 1, 2, 3, 4}));               // call rel32
+  EXPECT_TRUE(ends_with_call({0x90, 0x90, 0x90, 0x90, 0x90, 0xff, 0xd0}));   // call *%rax
+  EXPECT_TRUE(ends_with_call({0x90, 0x90, 0x90, 0x90, 0xff, 0x50, 0x10}));   // call *0x10(%rax)
+  EXPECT_TRUE(ends_with_call({0x90, 0x90, 0x90, 0xff, 0x54, 0x24, 0x08}));   // call *0x8(%rsp)
+  EXPECT_TRUE(ends_with_call({0x90, 0xff, 0x15, 1, 2, 3, 4}));               // call *disp(%rip)
+  EXPECT_TRUE(ends_with_call({0xff, 0x14, 0xc5, 1, 2, 3, 4}));               // call *disp(,%rax,8)
   EXPECT_FALSE(ends_with_call({0x90, 0x90, 0xe9, 1, 2, 3, 4}));              // jmp rel32
   EXPECT_FALSE(ends_with_call({0x90, 0x90, 0x90, 0x90, 0x90, 0xff, 0xe0}));  // jmp *%rax
   EXPECT_FALSE(ends_with_call({0x90, 0x90, 0x90, 0x90, 0xff, 0xd0, 0x90}));  // one past a call

@@ -36,7 +36,8 @@ node::Identity identity_with(const std::map<std::string, std::string>& variables
   Words texts;
   std::vector<char*> pointers;
   texts.reserve(variables.size());
-  for (const auto& [name, value] : variables) pointers.push_back(texts.emplace_back(name).append("=").append(value).data());
+  for (const auto& [name, value] : variables)
+    pointers.push_back(texts.emplace_back(name).append("=").append(value).data());
   pointers.push_back(nullptr);
   char** real = std::exchange(environ, pointers.data());
   node::Identity identity{};
@@ -66,7 +67,9 @@ TEST(Mappings, KeepSpacesInPathsAndKnowWhereEachFileStarts) {
              "3000-4000 rwxp 00000000 00:00 0 \n");
   std::vector<std::tuple<std::string, bool, uint64_t>> seen;
   safe::for_each_mapping(safe::open_file((scratch_folder() / "maps").c_str()).get(),
-                         [&](const safe::Mapping& mapping, std::string_view path) { seen.emplace_back(path, mapping.executable, mapping.file_start); });
+                         [&](const safe::Mapping& mapping, std::string_view path) {
+                           seen.emplace_back(path, mapping.executable, mapping.file_start);
+                         });
   EXPECT_EQ(seen, (decltype(seen){{"/my libs/a.so", false, 0x1000}, {"/my libs/a.so", true, 0x1000}, {"", true, 0}}));
 }
 
@@ -82,7 +85,8 @@ TEST(Pieces, AreTheSameWhereverTheBufferEndsAndALongOneIsCut) {
 }
 
 TEST(Text, EscapesControlCharactersAndKeepsUtf8) {
-  EXPECT_EQ(safe::Message(safe::Escaped{"a\n\033[1m \xc2\x9b \x9b größe €"}).view(), R"(a\x0a\x1b[1m \xc2\x9b \x9b größe €)");
+  EXPECT_EQ(safe::Message(safe::Escaped{"a\n\033[1m \xc2\x9b \x9b größe €"}).view(),
+            R"(a\x0a\x1b[1m \xc2\x9b \x9b größe €)");
 }
 
 TEST(Text, DropsWhatDoesNotFit) {

@@ -35,6 +35,10 @@ inline constexpr SignalSet fault_signals = SignalSet::of({SIGILL, SIGTRAP, SIGBU
 inline constexpr SignalSet harmless_signals =
     SignalSet::of({SIGCHLD, SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH});
 
+// glibc's private signals, which it lets no thread block. A dying process has no other use for them.
+inline constexpr int cancel_signal = 32;
+inline constexpr int setuid_signal = 33;
+
 // Sets the calling thread's mask, libc's private signals included, and returns the one before.
 inline SignalSet set_signal_mask(SignalSet blocked) {
   SignalSet before;

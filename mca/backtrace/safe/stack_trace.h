@@ -13,6 +13,9 @@ namespace rankstack::mca {
 inline constexpr const char* untrusted_return_address =
     "this frame's return address does not follow a call; the stack may have been overwritten";
 
+inline constexpr const char* unwinder_broke_off =
+    "the unwinder faulted or hung on this frame; the stack may have been overwritten";
+
 struct RawFrame {
   uint64_t pc = 0;
   uint64_t sp = 0;

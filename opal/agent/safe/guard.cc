@@ -14,8 +14,9 @@ using safe::sys;
 // For the compiler's setjmp, which unlike libc's no sanitizer or fortified build intercepts.
 using JumpBuffer = std::array<void*, 5>;
 
-// An unwinder that is lost may call abort.
-constexpr safe::SignalSet guarded_signals{safe::fault_signals.bits | safe::SignalSet::of({SIGABRT}).bits};
+// An unwinder that is lost may call abort. libunwind blocks all that it can while it waits for the loader's lock.
+constexpr int timer_signal = safe::cancel_signal;
+constexpr safe::SignalSet guarded_signals{safe::fault_signals.bits | safe::SignalSet::of({SIGABRT, timer_signal}).bits};
 constexpr safe::SignalSet all_but_guarded = safe::SignalSet::all().without(guarded_signals);
 
 int guarded_process;
@@ -24,12 +25,12 @@ JumpBuffer* way_out;
 const safe::Deadline* step_deadline;
 alignas(16) std::array<std::byte, 128 << 10> helper_stack;
 
-void handle_second_signal(int /*signal*/, siginfo_t* info, void* context) {
+void handle_second_signal(int signal, siginfo_t* info, void* context) {
   if (safe::process_id() != guarded_process) sys(SYS_exit_group, 1);  // a helper
   if (safe::thread_id() != guarded_thread) stop_this_thread(*static_cast<ucontext_t*>(context));
   const bool is_from_outside = safe::is_sent(info->si_code) && info->si_pid != guarded_process;
-  const bool is_stale_timer = info->si_code == SI_TIMER && (way_out == nullptr || !step_deadline->passed());
-  if (is_from_outside || is_stale_timer) return;
+  const bool is_early = signal == timer_signal && (way_out == nullptr || !step_deadline->passed());
+  if (is_from_outside || is_early) return;
   if (way_out == nullptr) sys(SYS_kill, guarded_process, SIGKILL);
   __builtin_longjmp(way_out->data(), 1);
 }
@@ -56,15 +57,24 @@ void install_guard() {
   struct sigaction action{};
   action.sa_sigaction = handle_second_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  sigfillset(&action.sa_mask);
+  libc_sigaction(SIGSEGV, &action, nullptr);
   for (int signal = 1; signal <= safe::SignalSet::highest; ++signal) {
-    if (guarded_signals.contains(signal)) libc_sigaction(signal, &action, nullptr);
+    if (guarded_signals.contains(signal)) take_signal(signal, handle_second_signal);
   }
+}
+
+// libc's sigaction refuses libc's private signals, so the flags and the restorer are copied from SIGSEGV's action.
+void take_signal(int signal, void (*handler)(int, siginfo_t*, void*)) {
+  safe::cpu::KernelSignalAction action{};
+  sys(SYS_rt_sigaction, SIGSEGV, nullptr, &action, sizeof action.mask);
+  action.handler = reinterpret_cast<void*>(handler);
+  action.mask = safe::SignalSet::all().bits;
+  sys(SYS_rt_sigaction, signal, &action, nullptr, sizeof action.mask);
 }
 
 bool run_guarded(safe::FunctionRef<void()> step, safe::Deadline deadline) {
   step_deadline = &deadline;
-  const ScopedTimer timer(SIGSEGV, deadline);
+  const ScopedTimer timer(timer_signal, deadline);
   const bool has_finished = run_until_escape(step);
   safe::set_signal_mask(safe::SignalSet::all());
   way_out = nullptr;

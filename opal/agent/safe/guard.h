@@ -2,6 +2,8 @@
 // Only that thread may use these, once the others have been told to stop.
 #pragma once
 
+#include <csignal>
+
 #include "util/safe/deadline.h"
 #include "util/safe/function_ref.h"
 #include "util/safe/helper_process.h"
@@ -10,6 +12,9 @@ namespace rankstack::agent {
 
 // Takes over the fault signals for the rest of the process's life.
 void install_guard();
+
+// Gives any signal a handler, once the guard is installed.
+void take_signal(int signal, void (*handler)(int, siginfo_t*, void*));
 
 // Runs `step` on this thread, and abandons it at a fault or at the deadline. Returns whether it ran to its end.
 bool run_guarded(safe::FunctionRef<void()> step, safe::Deadline deadline);

@@ -35,7 +35,7 @@ void hold_frames(ucontext_t& context, node::Request& request, safe::Deadline dea
     if (component == nullptr || trace.depth() > 1) break;
     trace = {};
     safe::Text(request.held_by) << component->manifest->name;
-    run_guarded(
+    request.held_broke_off = !run_guarded(
         [&] {
           if (is_bad_call) {
             add_faulting_frame(registers, trace);

@@ -32,7 +32,7 @@ void compose(const node::Request& request, const RawFrames& frames, std::string_
   render::Lines lines(text, prefix.view());
   lines.header({record::Signal::received_by(request.pid, request.signal), identity.rank, identity.size,
                 identity.rank >= 0 && request.pid != identity.pid, request.thread.id, request.thread.name.data()});
-  frames.write_with_build_ids(lines, request.held_frames);
+  frames.write_with_build_ids(lines, request.held_frames, request.held_broke_off);
   lines.note(safe::Message("there are no lines, since the reporter ", reason).view());
   lines.footer();
 }

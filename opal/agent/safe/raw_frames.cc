@@ -67,13 +67,14 @@ void RawFrames::write_as_glibc(render::Lines& lines, const mca::StackTrace& trac
   }
 }
 
-void RawFrames::write_with_build_ids(render::Lines& lines, const mca::StackTrace& trace) const {
+void RawFrames::write_with_build_ids(render::Lines& lines, const mca::StackTrace& trace, bool broke_off) const {
+  const char* stopped = broke_off ? mca::unwinder_broke_off : nullptr;
   const auto frames = trace.frames();
   for (size_t index = 0; index < frames.size(); ++index) {
     const mca::RawFrame& frame = frames[index];
     if ((frame.flags & RANKSTACK_FRAME_EXACT) == 0 && module_count_ != 0 &&
         module_at(frame.lookup_address()) == nullptr) {
-      lines.stopped(mca::untrusted_return_address);
+      stopped = mca::untrusted_return_address;
       break;
     }
     lines.frame(frame.depth, place_of(frame));
@@ -82,6 +83,7 @@ void RawFrames::write_with_build_ids(render::Lines& lines, const mca::StackTrace
     }
     lines.left_out(mca::left_out_after(frames, index, trace.depth()), frame.cycle);
   }
+  if (stopped != nullptr) lines.stopped(stopped);
   for (const Module& module : std::span(modules_.data(), module_count_)) {
     if (module.image) lines.build_id(module.path, safe::FixedText<72>(safe::HexBytes{module.image->build_id()}).view());
   }

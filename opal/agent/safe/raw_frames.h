@@ -20,7 +20,7 @@ class RawFrames {
   // One line for a frame, as backtrace_symbols_fd has it, without the innermost `strip`.
   void write_as_glibc(render::Lines& lines, const mca::StackTrace& trace, uint32_t strip) const;
   // As in a crash report: always with the module's offset, and followed by the build IDs.
-  void write_with_build_ids(render::Lines& lines, const mca::StackTrace& trace) const;
+  void write_with_build_ids(render::Lines& lines, const mca::StackTrace& trace, bool broke_off) const;
 
  private:
   struct Module {

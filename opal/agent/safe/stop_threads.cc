@@ -17,20 +17,8 @@ namespace {
 using namespace std::chrono_literals;
 using safe::sys;
 
-// glibc keeps this one for setuid, and does not let a thread block it. A dying process has no more use for it.
-constexpr int unblockable_signal = 33;
-
 void handle_stop_signal(int /*signal*/, siginfo_t* /*info*/, void* context) {
   stop_this_thread(*static_cast<ucontext_t*>(context));
-}
-
-// libc's sigaction refuses that signal, so the flags and the restorer are borrowed from the guard's handler.
-void install_stop_handler() {
-  safe::cpu::KernelSignalAction action{};
-  sys(SYS_rt_sigaction, SIGSEGV, nullptr, &action, sizeof action.mask);
-  action.handler = reinterpret_cast<void*>(handle_stop_signal);
-  action.mask = safe::SignalSet::all().bits;
-  sys(SYS_rt_sigaction, unblockable_signal, &action, nullptr, sizeof action.mask);
 }
 
 // A main thread that has exited stays listed, but no longer has the process's program.
@@ -48,7 +36,7 @@ bool signal_threads(int pid, int reporting_thread) {
         safe::for_each_entry(safe::FixedText<32>("/proc/", pid, "/task").c_str(), [&](std::string_view name) {
           const int thread = safe::parse_number<int>(name).value_or(reporting_thread);
           if (thread == reporting_thread || (thread == pid && has_main_thread_exited(pid))) return;
-          if (sys(SYS_tgkill, pid, thread, unblockable_signal) != -ESRCH) ++count;
+          if (sys(SYS_tgkill, pid, thread, safe::setuid_signal) != -ESRCH) ++count;
         });
     if (error != 0) return false;
     stopped_threads.expected = count;
@@ -78,7 +66,7 @@ void stop_this_thread(const ucontext_t& context) {
 }
 
 void stop_other_threads(safe::Deadline deadline) {
-  install_stop_handler();
+  take_signal(safe::setuid_signal, handle_stop_signal);
   const int pid = safe::process_id();
   const int thread = safe::thread_id();
   if (!signal_threads(pid, thread)) {

@@ -60,6 +60,7 @@ struct Request {
   // Found inside the process, by the component named.
   mca::StackTrace held_frames;
   std::array<char, 32> held_by{};
+  bool held_broke_off = false;
   const StoppedThreads* stopped_threads = nullptr;
   Answer* answer = nullptr;
   safe::Deadline deadline = safe::Deadline::after({});
