@@ -14,9 +14,10 @@ in_rank_cxxflags = $(AM_CXXFLAGS) -fPIC -fvisibility=hidden -fno-exceptions -fno
   -fasynchronous-unwind-tables -include $(srcdir)/util/safe/no_libstdcxx.h
 # Linked by the C compiler for the same reason. Symbols are bound at load, and not in a handler; the library is
 # never unloaded, since its handlers stay installed.
-in_rank_link = $(AM_V_CCLD)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ -shared -pthread -static-libgcc \
+in_rank_link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ -shared -pthread -static-libgcc \
   -Wl,-z,defs,-z,now,-z,nodelete
 
+ARFLAGS = cr
 noinst_LIBRARIES = libsafe.a libbase.a libreporter.a
 libsafe_a_SOURCES =
 libsafe_a_CXXFLAGS = $(in_rank_cxxflags)

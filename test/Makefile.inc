@@ -17,7 +17,7 @@ stage = $(abs_builddir)/%D%/stage
 test_environment = RANKSTACK_TEST_SOURCE='$(abs_srcdir)' RANKSTACK_TEST_STAGE='$(stage)' \
   RANKSTACK_TEST_BINDIR='$(bindir)' RANKSTACK_TEST_LIBDIR='$(libdir)' RANKSTACK_TEST_INCLUDEDIR='$(includedir)'
 
-stage: all
+stage: all-am
 	@rm -rf '$(stage)'
 	@$(MAKE) -s install DESTDIR='$(stage)' >/dev/null
 

@@ -21,7 +21,7 @@ class Fabric {
 Fabric::Fabric(int rank) {
   static Device present{{}, 2};
   Device* volatile device = rank == 2 ? nullptr : &present;
-  port = device->bind_port(rank);
+  port = device->bind_port(rank);  // NOLINT: the bug
 }
 
 int main(int argc, char** argv) {

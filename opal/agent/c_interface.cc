@@ -58,7 +58,7 @@ char* stack_as_string(ucontext_t& context) {
   char* string = nullptr;
   const safe::ScopedFd file(memfd_create("rankstack", MFD_CLOEXEC));
   if (file && write_through_reporter(context, file.get())) {
-    const off_t size = lseek(file.get(), 0, SEEK_END);
+    const off_t size = std::max<off_t>(lseek(file.get(), 0, SEEK_END), 0);
     string = static_cast<char*>(calloc(size + 1, 1));
     if (string != nullptr && pread(file.get(), string, size, 0) == size) return string;
     free(string);

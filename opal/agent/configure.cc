@@ -3,6 +3,7 @@
 #include <rankstack/stacktrace.h>
 
 #include <cstdlib>
+#include <cstring>
 
 #include "mca/base/selection.h"
 #include "mca/base/sources.h"
@@ -36,6 +37,11 @@ void choose_sink(const mca::Parameters& parameters) {
 
   rankstack_output_fileno = sink->name() == "stdout" ? 1 : 2;
   if (sink->name() == "none") rankstack_output_fileno = -1;
+}
+
+bool keeps_handler(const YieldingLibrary& library) {
+  const char* wish = library.variable != nullptr ? getenv(library.variable) : nullptr;
+  return wish != nullptr && (strcasestr(wish, "freeze") != nullptr || strcasestr(wish, "debug") != nullptr);
 }
 
 uint64_t fnv1a_hash(std::string_view text) {
@@ -73,6 +79,7 @@ void configure(const mca::Parameters& parameters) {
   const std::string_view core = parameters.text(mca::declared::core);
   config.core = core == "distinct" ? CorePolicy::distinct : CorePolicy::all;
   if (core == "none") config.core = CorePolicy::none;
+  std::ranges::transform(yielding_libraries, config.library_keeps_handler.begin(), keeps_handler);
   choose_unwinders(parameters);
   choose_sink(parameters);
   make_reporter_environment(parameters.settings(), config.reporter);

@@ -65,7 +65,7 @@ void write_other_threads(Lines& lines, const record::Record& record, const recor
     if (group == groups.end()) group = groups.emplace(group, std::move(summary), 0);
     ++group->second;
   }
-  std::ranges::stable_sort(groups, std::greater(), &std::pair<std::string, int>::second);
+  std::ranges::sort(groups, {}, [](const auto& group) { return std::pair(-group.second, group.first); });
 
   int elsewhere = 0;
   for (size_t index = 0; index < groups.size(); ++index) {

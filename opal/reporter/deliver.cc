@@ -22,7 +22,7 @@ namespace {
 using Group = std::vector<size_t>;
 
 std::vector<Group> group_alike(const record::Record& record, std::vector<size_t> processes) {
-  std::ranges::stable_sort(processes, {}, [&](size_t index) { return record.processes[index].rank; });
+  std::ranges::sort(processes, {}, [&](size_t index) { return record.processes[index].rank; });
   std::vector<Group> groups;
   std::map<std::string, size_t> group_of;
   for (const size_t index : processes) {

@@ -120,8 +120,7 @@ TEST(HandlerStack, IsAtMostHalfUsedOnTheDeepestPath) {
   sandbox.set("opal_stacktrace_output", "file:missing/trace");
   sandbox.set("opal_abort_delay", "-1");
   const int pid = sandbox.start({"rankstack", "run", build("one_rank.cc"), "0"});
-  ASSERT_TRUE(
-      eventually([&] { return count(read_file(sandbox.root / fmt::format("{}.err", pid)), "Looping forever") == 1; }));
+  ASSERT_TRUE(eventually([&] { return count(sandbox.stderr_so_far(pid), "Looping forever") == 1; }));
 
   for (const std::string name : {"crash_stack", "helper_stack"}) {
     size_t size = 0;

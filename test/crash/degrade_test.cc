@@ -1,4 +1,7 @@
 // Each step of a report can fail, and costs only its own part.
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <csignal>
 
 #include "test/support/jobs.h"
@@ -159,6 +162,57 @@ TEST_P(Degrade, FaultInsideTheHandlerKeepsTheFramesSoFar) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Degrade, testing::Values(run_alone, plugin_4), testing::PrintToStringParamName());
+
+// A real memory cgroup, made below this process's own.
+class TightMemory : public testing::Test {
+ protected:
+  void SetUp() override {
+    const std::string groups = read_file("/proc/self/cgroup");
+    const bool is_version_1 = groups.find(":memory:") != std::string::npos;
+    const size_t start = groups.find('/', groups.find(is_version_1 ? ":memory:" : "0::"));
+    group = (is_version_1 ? "/sys/fs/cgroup/memory" : "/sys/fs/cgroup") +
+            groups.substr(start, groups.find('\n', start) - start);
+    group /= sandbox.root.filename();
+    const fs::path limit = group / (is_version_1 ? "memory.limit_in_bytes" : "memory.max");
+    if (mkdir(group.c_str(), 0755) != 0 || !fs::exists(limit)) GTEST_SKIP() << "no memory cgroup can be made here";
+    write_file(limit, std::to_string(128 << 20));
+    sandbox.before_exec = [this] { write_file(group / "cgroup.procs", "0"); };
+  }
+
+  void TearDown() override {
+    eventually([&] { return rmdir(group.c_str()) == 0 || errno != EBUSY; });
+  }
+
+  Sandbox sandbox;
+  fs::path group;
+};
+
+TEST_F(TightMemory, ProbeSpeaksOfTheLimitOnlyWhenItIsNear) {
+  const auto crash = [&](const std::string& megabytes) {
+    return sandbox
+        .run({"rankstack", "run", "--mca", "opal_stacktrace_probe_system_threshold", "50", build("surroundings.cc"),
+              "holding_megabytes", megabytes})
+        .err;
+  };
+  EXPECT_THAT(
+      crash("70"),
+      ContainsRegex("system: the cgroup's memory is at [0-9.]+ MiB of its limit of 128.0 MiB; this process holds 7"));
+  EXPECT_THAT(crash("1"), AllOf(HasSubstr("] Rank: "), Not(HasSubstr("system: "))));
+}
+
+TEST_F(TightMemory, DebugInformationThatDoesNotFitIsLeftOut) {
+  const std::string script = R"(objcopy --dump-section .debug_str=strings "$0" program && truncate -s 200M strings &&
+                                objcopy --update-section .debug_str=strings program && objcopy --compress-debug-sections program)";
+  Sandbox roomy;
+  ASSERT_EQ(roomy.run({"sh", "-c", script, build("one_rank.cc")}).exit_code(), 0);
+  const Words crash{"rankstack", "run", roomy.work / "program", "0"};
+  EXPECT_THAT(roomy.run(crash).err, HasSubstr(line_of("one_rank.cc", "fault")));
+
+  const Outcome outcome = sandbox.run(crash);
+  EXPECT_EQ(outcome.signal(), SIGSEGV);
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("does not fit in the memory that is left"), HasSubstr("solver::Grid<long>::update")));
+}
 
 }  // namespace
 }  // namespace rankstack::test

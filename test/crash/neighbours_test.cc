@@ -109,6 +109,18 @@ TEST(Jvm, RunsOnAndItsRealCrashIsReportedOnce) {
   EXPECT_EQ(count_reports(crashed.err), 1) << crashed;
 }
 
+TEST(Ucx, KeepsItsHandlerWhenTheUserAsksItToFreeze) {
+  SKIP_WITHOUT(Mpi::mpich);
+  Sandbox sandbox;
+  const Words crash{"rankstack", "run", build("one_rank.c", Mpi::mpich), "0"};
+  sandbox.environment["UCX_HANDLE_ERRORS"] = "bt";
+  EXPECT_THAT(sandbox.run(crash).err, AllOf(HasSubstr("] Rank: "), Not(HasSubstr("Caught signal"))));
+
+  sandbox.environment["UCX_HANDLE_ERRORS"] = "bt,freeze";
+  const int pid = sandbox.start(crash);
+  EXPECT_TRUE(eventually([&] { return count(sandbox.stderr_so_far(pid), "Process frozen") == 1; }));
+}
+
 // Real libraries, loaded by Open MPI itself, which install handlers that print a trace of their own.
 using WorseTrace = WayTest;
 

@@ -1,5 +1,4 @@
 // Each kind of fault, in ordinary surroundings.
-#include <omp.h>
 #include <sys/mman.h>
 
 #include <array>
@@ -29,6 +28,8 @@ CASE(overflow_mutual) { sink = ping(0); }  // @overflow_mutual
 CASE(overflow_thread) {
   std::thread([] { sink = recurse(0); }).join();  // @overflow_thread
 }
+
+extern "C" int omp_get_thread_num();
 
 CASE(overflow_openmp) {
 #pragma omp parallel num_threads(2)

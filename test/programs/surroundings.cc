@@ -225,6 +225,12 @@ CASE(tiny_alternate_stack) {
   crash();
 }
 
+CASE(holding_megabytes) {
+  const size_t size = std::stoul(argument) << 20;
+  require(mmap(nullptr, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED, "mmap");
+  crash();
+}
+
 CASE(hostile_thread_name) {
   prctl(PR_SET_NAME, "a\nb\033[2J");
   crash();

@@ -161,12 +161,14 @@ Outcome Sandbox::wait(int pid) {
     ADD_FAILURE() << "process " << pid << " hangs";
   }
   outcome.out = read_file(root / fmt::format("{}.out", pid));
-  outcome.err = read_file(root / fmt::format("{}.err", pid));
+  outcome.err = stderr_so_far(pid);
   // From a reporter or a command that was built with sanitizers.
   EXPECT_THAT(outcome.err,
               testing::Not(testing::ContainsRegex("runtime error:|SUMMARY: .*(opal|mca|util)/|LeakSanitizer")));
   return outcome;
 }
+
+std::string Sandbox::stderr_so_far(int pid) const { return read_file(root / fmt::format("{}.err", pid)); }
 
 Words Sandbox::files() const {
   Words names;

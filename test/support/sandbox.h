@@ -57,6 +57,7 @@ class Sandbox {
   Outcome run(const Words& command) { return wait(start(command)); }
   int start(const Words& command);
   Outcome wait(int pid);
+  std::string stderr_so_far(int pid) const;
 
   void set(const std::string& parameter, const std::string& value) { environment["OMPI_MCA_" + parameter] = value; }
   void use(const Installation& installation);

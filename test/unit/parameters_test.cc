@@ -87,8 +87,8 @@ TEST_F(Parameters, FileIsReadAsPeopleSaveIt) {
         "opal_stacktrace_output = file:My Run # why\n", "export OMPI_MCA_opal_stacktrace_output='file:My Run'\n",
         "-x A=b --mca btl self -mca opal_stacktrace_output \"file:My Run\"\n",
         "opal_stacktrace_output = none\nopal_stacktrace_output = file:My Run\n",
-        "/* a */ opal_stacktrace_output = file:My Run\n/*\nopal_stacktrace_output = none\n*/\n"
-        "# opal_stacktrace_output = none\n// opal_stacktrace_output = none\n"}) {
+        "/* a */ opal_stacktrace_output = file:My Run\n/*\nopal_stacktrace_output = none\n*/\n",
+        "opal_stacktrace_output = file:My Run\n# opal_signal = 6\n// opal_signal = 6\n"}) {
     read(text);
     EXPECT_EQ(parameters().text(declared::output), "file:My Run") << text;
     EXPECT_THAT(settings->all(), SizeIs(1)) << text;

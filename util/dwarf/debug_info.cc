@@ -35,7 +35,8 @@ uint64_t inflated_size(const ElfFile& file, uint64_t room) {
   for (const Section& section : file.sections()) {
     const auto compression = compression_of(section);
     if (!compression || !is_in_use(section)) continue;
-    if (compression->ch_size > room || (total += compression->ch_size + alignment) > room) {
+    total += compression->ch_size + alignment;
+    if (compression->ch_size > room || total > room) {
       throw std::runtime_error("its debug information does not fit in the memory that is left");
     }
   }

@@ -66,8 +66,8 @@ LineTable::LineTable(const ElfFile& file, uint64_t offset) : file_(file) {
   program_ = unit.take(unit.left());
 
   instruction_size_ = header.byte();
-  header.take(version >= 4 ? 2 : 1);  // operations in an instruction; whether rows start as statements
-  line_base_ = std::bit_cast<int8_t>(header.byte());
+  header.take(version >= 4 ? 2 : 1);           // operations in an instruction; whether rows start as statements
+  line_base_ = (header.byte() ^ 0x80) - 0x80;  // a signed byte
   line_range_ = header.byte();
   if (version < 2 || version > 5 || line_range_ == 0) throw std::runtime_error("its line table is not understood");
   operand_counts_ = header.take(header.byte() - uint64_t{1});

@@ -9,7 +9,8 @@
 namespace rankstack::safe {
 
 inline std::string_view first(std::string_view text, size_t count) {
-  return {text.data(), std::min(count, text.size())};
+  text.remove_suffix(text.size() - std::min(count, text.size()));
+  return text;
 }
 
 inline std::string_view skip(std::string_view text, size_t count) {

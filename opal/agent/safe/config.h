@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "opal/agent/safe/giving_way.h"
 #include "opal/node/safe/courier.h"
 #include "opal/node/safe/request.h"
 
@@ -17,6 +18,7 @@ struct Config {
   safe::Duration timeout;
   long abort_delay;
   CorePolicy core;
+  std::array<bool, yielding_libraries.size()> library_keeps_handler;
   // The selected in-process unwinders that are ready, by priority; the rest are null.
   std::array<const rankstack_component*, 4> unwinders;
   // For a report without the reporter: stderr, if the user's sink exists only there.

@@ -4,8 +4,8 @@
 #include <array>
 #include <atomic>
 
+#include "opal/agent/safe/config.h"
 #include "opal/agent/safe/crash.h"
-#include "opal/agent/safe/giving_way.h"
 #include "opal/agent/safe/libc.h"
 #include "util/safe/io.h"
 #include "util/safe/mappings.h"
@@ -38,9 +38,10 @@ bool gives_way(sighandler_t handler) {
   const safe::ScopedFd maps = safe::open_file("/proc/thread-self/maps");
   safe::for_each_mapping(maps.get(), [&](const safe::Mapping& mapping, std::string_view path) {
     if (!mapping.contains(reinterpret_cast<uint64_t>(handler))) return;
-    is_yielding = std::ranges::any_of(yielding_libraries, [&](const YieldingLibrary& library) {
-      return safe::base_name(path).starts_with(library.file_start);
-    });
+    for (size_t index = 0; index < yielding_libraries.size(); ++index) {
+      is_yielding |= safe::base_name(path).starts_with(yielding_libraries[index].file_start) &&
+                     !config.library_keeps_handler[index];
+    }
   });
   if (!is_yielding) known_own_handlers[known_own_count++ % known_own_handlers.size()] = handler;
   return is_yielding;

@@ -31,8 +31,8 @@ void handle_second_signal(int signal, siginfo_t* info, void* context) {
   const bool is_from_outside = safe::is_sent(info->si_code) && info->si_pid != guarded_process;
   const bool is_early = signal == timer_signal && (way_out == nullptr || !step_deadline->passed());
   if (is_from_outside || is_early) return;
-  if (way_out == nullptr) sys(SYS_kill, guarded_process, SIGKILL);
-  __builtin_longjmp(way_out->data(), 1);
+  if (way_out != nullptr) __builtin_longjmp(way_out->data(), 1);
+  sys(SYS_kill, guarded_process, SIGKILL);
 }
 
 [[gnu::noinline]] bool run_until_escape(safe::FunctionRef<void()> step) {
