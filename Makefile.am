@@ -6,7 +6,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -I$(srcdir) -I$(srcdir)/mca/include -I$(srcdir)/opal/include \
-  $(LIBDW_CFLAGS) $(LIBDEFLATE_CFLAGS) $(LIBZSTD_CFLAGS) $(FMT_CFLAGS) $(JSON_CFLAGS) $(CLI11_CFLAGS)
+  $(LIBDW_CFLAGS) $(LIBDEFLATE_CFLAGS) $(LIBZSTD_CFLAGS) $(FMT_CFLAGS) $(JSON_CFLAGS) $(CLI11_CFLAGS) $(RE2_CFLAGS)
 AM_CXXFLAGS = -pthread -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(WERROR)
 
 # What is loaded into a rank must not need libstdc++.
@@ -26,7 +26,7 @@ libbase_a_CXXFLAGS = $(in_rank_cxxflags)
 libreporter_a_SOURCES =
 
 own_archives = libreporter.a libbase.a libsafe.a
-own_libraries = $(own_archives) $(LIBDW_LIBS) $(LIBDEFLATE_LIBS) $(LIBZSTD_LIBS) $(FMT_LIBS)
+own_libraries = $(own_archives) $(LIBDW_LIBS) $(LIBDEFLATE_LIBS) $(LIBZSTD_LIBS) $(FMT_LIBS) -liberty
 
 EXTRA_DIST = LICENSE autogen.sh docs contrib
 CLEANFILES =

@@ -43,6 +43,8 @@ RANKSTACK_REQUIRE([LIBZSTD], [libzstd], [1.0], [libzstd-dev])
 RANKSTACK_REQUIRE([FMT], [fmt], [9], [libfmt-dev])
 RANKSTACK_REQUIRE([JSON], [nlohmann_json], [3.9], [nlohmann-json3-dev])
 RANKSTACK_REQUIRE([CLI11], [CLI11], [2.1], [libcli11-dev])
+RANKSTACK_REQUIRE([RE2], [re2], [0], [libre2-dev])
+RANKSTACK_REQUIRE_LIBIBERTY
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these libraries are missing:$missing])])
 
 PKG_CHECK_MODULES([GTEST], [gmock_main], [have_gtest=yes], [have_gtest="no, so make check cannot run"])

@@ -3,10 +3,10 @@
 # shellcheck disable=SC2034
 
 build_packages=(g++ make autoconf automake pkgconf libdw-dev libdeflate-dev libzstd-dev libunwind-dev libfmt-dev
-  nlohmann-json3-dev libcli11-dev)
+  nlohmann-json3-dev libcli11-dev libre2-dev libiberty-dev)
 example_packages=(openmpi-bin libopenmpi-dev)
 test_packages=(libgtest-dev libgmock-dev mpich libmpich-dev gfortran clang-19 lld-19 libclang-rt-19-dev dwz gdb
-  python3 default-jdk-headless)
+  python3 default-jdk-headless llvm-19 debuginfod libgoogle-glog-dev)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
 
 install_packages() {

@@ -13,6 +13,7 @@ libbase_a_SOURCES += \
 
 libreporter_a_SOURCES += \
   %D%/backtrace/return_address.h %D%/host/all_components.cc %D%/host/all_components.h %D%/host/host.h \
-  %D%/host/subject.h %D%/probe/probe.h %D%/record/json.cc %D%/record/json.h %D%/record/record.h
+  %D%/host/subject.h %D%/host/symbolizer_options.h %D%/probe/probe.h %D%/record/json.cc %D%/record/json.h \
+  %D%/record/record.h
 
 include mca/components.am

@@ -1,27 +1,31 @@
 pkginclude_HEADERS += %D%/include/rankstack/stacktrace.h
 
 libsafe_a_SOURCES += \
-  %D%/agent/safe/ask_reporter.h %D%/agent/safe/config.h %D%/agent/safe/crash.cc %D%/agent/safe/crash.h \
-  %D%/agent/safe/death.cc %D%/agent/safe/death.h %D%/agent/safe/dispositions.cc \
-  %D%/agent/safe/dispositions.h %D%/agent/safe/giving_way.h %D%/agent/safe/guard.cc %D%/agent/safe/guard.h \
-  %D%/agent/safe/held_frames.cc %D%/agent/safe/held_frames.h %D%/agent/safe/libc.h \
+  %D%/agent/safe/arrival.cc %D%/agent/safe/arrival.h %D%/agent/safe/ask_reporter.h %D%/agent/safe/config.h \
+  %D%/agent/safe/crash.cc %D%/agent/safe/crash.h %D%/agent/safe/death.cc %D%/agent/safe/death.h \
+  %D%/agent/safe/dispositions.cc %D%/agent/safe/dispositions.h %D%/agent/safe/giving_way.h %D%/agent/safe/guard.cc \
+  %D%/agent/safe/guard.h %D%/agent/safe/held_frames.cc %D%/agent/safe/held_frames.h %D%/agent/safe/libc.h \
   %D%/agent/safe/live_stack.cc %D%/agent/safe/live_stack.h %D%/agent/safe/own_report.cc \
   %D%/agent/safe/own_report.h %D%/agent/safe/raw_frames.cc %D%/agent/safe/raw_frames.h \
-  %D%/agent/safe/stop_threads.cc %D%/agent/safe/stop_threads.h %D%/node/safe/courier.cc \
-  %D%/node/safe/courier.h %D%/node/safe/delivery.h %D%/node/safe/request.h %D%/node/safe/socket.h \
-  %D%/render/safe/lines.cc %D%/render/safe/lines.h
+  %D%/agent/safe/stop_threads.cc %D%/agent/safe/stop_threads.h %D%/node/safe/courier.cc %D%/node/safe/courier.h \
+  %D%/node/safe/delivery.h %D%/node/safe/lineage.cc %D%/node/safe/lineage.h %D%/node/safe/request.h \
+  %D%/node/safe/socket.h %D%/render/safe/lines.cc %D%/render/safe/lines.h
 
 libbase_a_SOURCES += \
   %D%/node/identity.cc %D%/node/identity.h
 
 libreporter_a_SOURCES += \
-  %D%/analysis/failure_key.h %D%/analysis/module_kind.cc %D%/analysis/module_kind.h \
-  %D%/analysis/stack_overflow.cc %D%/analysis/stack_overflow.h %D%/capture/make_record.cc \
-  %D%/capture/make_record.h %D%/capture/probes.cc %D%/capture/probes.h %D%/capture/sources.cc \
-  %D%/capture/sources.h %D%/capture/stacks.cc %D%/capture/stacks.h %D%/capture/victim.cc \
-  %D%/capture/victim.h %D%/node/intake.cc %D%/node/intake.h %D%/node/lineage.cc %D%/node/lineage.h \
-  %D%/render/crash_text.cc %D%/render/crash_text.h %D%/render/frame_text.cc %D%/render/frame_text.h \
-  %D%/render/rank_ranges.cc %D%/render/rank_ranges.h
+  %D%/analysis/failure_key.h %D%/analysis/module_kind.cc %D%/analysis/module_kind.h %D%/analysis/stack_overflow.cc \
+  %D%/analysis/stack_overflow.h %D%/capture/make_record.cc %D%/capture/make_record.h %D%/capture/probes.cc \
+  %D%/capture/probes.h %D%/capture/sources.cc %D%/capture/sources.h %D%/capture/stacks.cc %D%/capture/stacks.h \
+  %D%/capture/victim.cc %D%/capture/victim.h %D%/logs/annotator.cc %D%/logs/annotator.h %D%/logs/binary_finder.cc \
+  %D%/logs/binary_finder.h %D%/logs/evidence.cc %D%/logs/evidence.h %D%/logs/filter.cc %D%/logs/filter.h \
+  %D%/logs/formats.cc %D%/logs/formats.h %D%/logs/frame_reader.cc %D%/logs/frame_reader.h %D%/logs/load_bias.cc \
+  %D%/logs/load_bias.h %D%/logs/log_frame.h %D%/logs/log_record.cc %D%/logs/log_record.h %D%/logs/pattern.h \
+  %D%/logs/placement.cc %D%/logs/placement.h %D%/logs/prefixes.cc %D%/logs/prefixes.h %D%/logs/roles.cc \
+  %D%/logs/roles.h %D%/logs/stack_order.cc %D%/logs/stack_order.h %D%/logs/stretch.cc %D%/logs/stretch.h \
+  %D%/node/intake.cc %D%/node/intake.h %D%/render/crash_text.cc %D%/render/crash_text.h %D%/render/frame_text.cc \
+  %D%/render/frame_text.h %D%/render/rank_ranges.cc %D%/render/rank_ranges.h
 
 # The shared libraries are built as programs, without Libtool, which would link them to libstdc++ and cannot
 # install to a path with a space.
@@ -58,11 +62,12 @@ rankstack_reporter_DEPENDENCIES = $(own_archives)
 
 bin_PROGRAMS = rankstack
 rankstack_SOURCES = \
-  %D%/tools/command.cc %D%/tools/command.h %D%/tools/enable.cc %D%/tools/info.cc %D%/tools/main.cc \
-  %D%/tools/program_file.cc %D%/tools/program_file.h %D%/tools/run.cc
+  %D%/tools/answer_addresses.cc %D%/tools/answer_addresses.h %D%/tools/command.cc %D%/tools/command.h \
+  %D%/tools/debuginfod.cc %D%/tools/debuginfod.h %D%/tools/enable.cc %D%/tools/info.cc %D%/tools/main.cc \
+  %D%/tools/program_file.cc %D%/tools/program_file.h %D%/tools/run.cc %D%/tools/streams.h %D%/tools/symbolize.cc
 libdir_from_bindir = -DLIBDIR_FROM_BINDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)')\""
 rankstack_CPPFLAGS = $(AM_CPPFLAGS) $(libdir_from_bindir)
-rankstack_LDADD = $(own_libraries)
+rankstack_LDADD = $(own_libraries) $(RE2_LIBS)
 rankstack_DEPENDENCIES = $(own_archives)
 
 pkgconfigdir = $(libdir)/pkgconfig

@@ -3,28 +3,29 @@ if HAVE_GTEST
 check_PROGRAMS = %D%/rankstack-tests
 endif
 test_rankstack_tests_SOURCES = \
-  %D%/support/jobs.cc %D%/support/jobs.h %D%/support/reports.cc %D%/support/reports.h \
-  %D%/support/sandbox.cc %D%/support/sandbox.h \
-  %D%/unit/parameters_test.cc %D%/unit/stack_trace_test.cc %D%/unit/system_test.cc \
   %D%/crash/c_interface_test.cc %D%/crash/death_test.cc %D%/crash/debug_info_test.cc %D%/crash/degrade_test.cc \
-  %D%/crash/fault_matrix_test.cc %D%/crash/neighbours_test.cc %D%/crash/sink_test.cc \
-  %D%/job/command_test.cc %D%/job/many_ranks_test.cc %D%/job/one_rank_test.cc %D%/job/parameters_test.cc
+  %D%/crash/fault_matrix_test.cc %D%/crash/neighbours_test.cc %D%/crash/sink_test.cc %D%/job/command_test.cc \
+  %D%/job/many_ranks_test.cc %D%/job/one_rank_test.cc %D%/job/parameters_test.cc %D%/support/jobs.cc \
+  %D%/support/jobs.h %D%/support/reports.cc %D%/support/reports.h %D%/support/sandbox.cc %D%/support/sandbox.h \
+  %D%/unit/parameters_test.cc %D%/unit/stack_trace_test.cc %D%/unit/system_test.cc
 test_rankstack_tests_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
-test_rankstack_tests_LDADD = $(own_libraries) $(GTEST_LIBS)
+test_rankstack_tests_LDADD = $(own_libraries) $(RE2_LIBS) $(GTEST_LIBS)
 test_rankstack_tests_DEPENDENCIES = $(own_archives)
 
 stage = $(abs_builddir)/%D%/stage
 test_environment = RANKSTACK_TEST_SOURCE='$(abs_srcdir)' RANKSTACK_TEST_STAGE='$(stage)' \
   RANKSTACK_TEST_BINDIR='$(bindir)' RANKSTACK_TEST_LIBDIR='$(libdir)' RANKSTACK_TEST_INCLUDEDIR='$(includedir)'
 
-stage: all-am
+stage: all
 	@rm -rf '$(stage)'
 	@$(MAKE) -s install DESTDIR='$(stage)' >/dev/null
 
-check-local: stage %D%/rankstack-tests
+check-local: stage
+	@$(MAKE) -s %D%/rankstack-tests
 	@$(test_environment) $(srcdir)/%D%/run %D%/rankstack-tests
 
-soak: stage %D%/rankstack-tests
+soak: stage
+	@$(MAKE) -s %D%/rankstack-tests
 	@$(test_environment) $(srcdir)/%D%/soak %D%/rankstack-tests
 
 bench: stage

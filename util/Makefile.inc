@@ -1,17 +1,19 @@
 libsafe_a_SOURCES += \
   %D%/safe/cpu.h %D%/safe/deadline.h %D%/safe/dynamic_section.cc %D%/safe/dynamic_section.h \
-  %D%/safe/function_ref.h %D%/safe/helper_process.cc %D%/safe/helper_process.h %D%/safe/io.cc \
-  %D%/safe/io.h %D%/safe/loaded_image.cc %D%/safe/loaded_image.h %D%/safe/mappings.cc %D%/safe/mappings.h \
-  %D%/safe/no_libstdcxx.h %D%/safe/scoped_pages.h %D%/safe/signals.cc %D%/safe/signals.h \
-  %D%/safe/strings.h %D%/safe/syscall.h %D%/safe/text.cc %D%/safe/text.h
+  %D%/safe/function_ref.h %D%/safe/helper_process.cc %D%/safe/helper_process.h %D%/safe/io.cc %D%/safe/io.h \
+  %D%/safe/loaded_image.cc %D%/safe/loaded_image.h %D%/safe/mappings.cc %D%/safe/mappings.h \
+  %D%/safe/no_libstdcxx.h %D%/safe/scoped_pages.h %D%/safe/signals.cc %D%/safe/signals.h %D%/safe/strings.h \
+  %D%/safe/syscall.h %D%/safe/text.cc %D%/safe/text.h
 
 libreporter_a_SOURCES += \
   %D%/dwarf/byte_reader.h %D%/dwarf/debug_files.cc %D%/dwarf/debug_files.h %D%/dwarf/debug_info.cc \
-  %D%/dwarf/debug_info.h %D%/dwarf/elf_file.cc %D%/dwarf/elf_file.h %D%/dwarf/expression.cc \
-  %D%/dwarf/expression.h %D%/dwarf/line_table.cc %D%/dwarf/line_table.h %D%/dwarf/names.cc \
-  %D%/dwarf/names.h %D%/dwarf/scopes.cc %D%/dwarf/scopes.h %D%/dwarf/source_location.h \
-  %D%/dwarf/symbol_table.cc %D%/dwarf/symbol_table.h %D%/dwarf/symbolizer.cc %D%/dwarf/symbolizer.h \
-  %D%/dwarf/unwind_table.cc %D%/dwarf/unwind_table.h %D%/process/address_space.cc \
-  %D%/process/address_space.h %D%/process/byte_size.h %D%/process/cgroup.cc %D%/process/cgroup.h \
-  %D%/process/isolated.cc %D%/process/isolated.h %D%/process/module_file.cc %D%/process/module_file.h \
+  %D%/dwarf/debug_info.h %D%/dwarf/demangle.cc %D%/dwarf/demangle.h %D%/dwarf/dwarf_frames.cc \
+  %D%/dwarf/dwarf_frames.h %D%/dwarf/elf_file.cc %D%/dwarf/elf_file.h %D%/dwarf/expression.cc \
+  %D%/dwarf/expression.h %D%/dwarf/frame.h %D%/dwarf/index_cache.cc %D%/dwarf/index_cache.h \
+  %D%/dwarf/index_file.cc %D%/dwarf/index_file.h %D%/dwarf/line_table.cc %D%/dwarf/line_table.h %D%/dwarf/names.cc \
+  %D%/dwarf/names.h %D%/dwarf/range_map.h %D%/dwarf/source_location.h %D%/dwarf/symbol_table.cc \
+  %D%/dwarf/symbol_table.h %D%/dwarf/symbolizer.cc %D%/dwarf/symbolizer.h %D%/dwarf/unit.cc %D%/dwarf/unit.h \
+  %D%/dwarf/unwind_table.cc %D%/dwarf/unwind_table.h %D%/process/address_space.cc %D%/process/address_space.h \
+  %D%/process/byte_size.h %D%/process/cgroup.cc %D%/process/cgroup.h %D%/process/isolated.cc \
+  %D%/process/isolated.h %D%/process/module_file.cc %D%/process/module_file.h %D%/process/parallel.h \
   %D%/process/proc_files.cc %D%/process/proc_files.h

@@ -57,6 +57,19 @@ inline constexpr Parameter debug_path{{.name = "opal_stacktrace_debug_path",
                                        .default_value = "/usr/lib/debug",
                                        .help = "Folders with separate debug files, separated by colons"}};
 
+inline constexpr Parameter cache{
+    {.name = "opal_stacktrace_cache",
+     .default_value = "",
+     .help = "Folder for symbol indexes, or none; if empty, rankstack-UID in TMPDIR or /tmp"}};
+
+inline constexpr Parameter cache_size{
+    {.name = "opal_stacktrace_cache_size",
+     .type = RANKSTACK_INTEGER,
+     .default_value = "1024",
+     .help = "Mebibytes that the indexes may take; those used longest ago are dropped",
+     .minimum = 1,
+     .maximum = 1 << 20}};
+
 inline constexpr Parameter timeout{{.name = "opal_stacktrace_timeout",
                                     .type = RANKSTACK_INTEGER,
                                     .default_value = "30",
@@ -80,8 +93,8 @@ inline constexpr Parameter abort_delay{
      .minimum = INT32_MIN,
      .maximum = INT32_MAX}};
 
-inline constexpr std::array all{&enable,         &output,     &signal,  &backtrace, &probe,
-                                &component_path, &debug_path, &timeout, &core,      &abort_delay};
+inline constexpr std::array all{&enable,     &output, &signal,     &backtrace, &probe, &component_path,
+                                &debug_path, &cache,  &cache_size, &timeout,   &core,  &abort_delay};
 
 }  // namespace declared
 }  // namespace rankstack::mca

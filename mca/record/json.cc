@@ -83,7 +83,8 @@ json encode(const Findings& findings) {
 
 json encode_event(const Process& process) {
   const Signal& signal = process.signal;
-  json event{{"kind", "crash"}, {"signal", signal.number}, {"code", signal.code}};
+  json event{{"kind", "crash"}, {"signal", signal.number}};
+  if (signal.code != safe::unknown_signal_code) event["code"] = signal.code;
   add_if_set(event, "errno", signal.error);
   add_if_set(event, "cause", process.cause);
   if (signal.address) event["address"] = hex(*signal.address);

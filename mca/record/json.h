@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "mca/record/record.h"
-#include "util/dwarf/symbolizer.h"
 
 namespace rankstack::record {
 

@@ -53,7 +53,7 @@ uint64_t fnv1a_hash(std::string_view text) {
 }  // namespace
 
 void make_reporter_environment(const mca::Settings& settings, node::ReporterEnvironment& environment) {
-  static_assert(std::tuple_size_v<decltype(environment.variables)> > mca::Settings::most_settings + 1);
+  static_assert(std::tuple_size_v<decltype(environment.variables)> > mca::Settings::most_settings + 2);
   std::span<char> room = environment.text;
   size_t count = 0;
   const auto add = [&](const auto&... parts) {
@@ -70,6 +70,8 @@ void make_reporter_environment(const mca::Settings& settings, node::ReporterEnvi
   }
   // On a cluster, the reporter's own libraries may come from a module.
   if (const char* libraries = getenv("LD_LIBRARY_PATH")) add("LD_LIBRARY_PATH=", libraries);
+  // The cache of indexes lies there.
+  if (const char* temporary = getenv("TMPDIR")) add("TMPDIR=", temporary);
   environment.variables[count] = nullptr;
 }
 

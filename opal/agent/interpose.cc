@@ -31,9 +31,12 @@ void find_next_functions() {
 
 int interposed_pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*) asm("pthread_create");
 int interposed_sigaction(int, const struct sigaction*, struct sigaction*) asm("sigaction");
-sighandler_t interposed_signal(int, sighandler_t) asm("signal");
+// Only under glibc's version of the name, or a library's own variable named signal would be bound to it.
+sighandler_t interposed_signal(int, sighandler_t) asm("interposed_signal");
+asm(".symver interposed_signal, signal@GLIBC_2.2.5");
 // What signal is under strict ISO C.
 sighandler_t interposed_sysv_signal(int, sighandler_t) asm("__sysv_signal");
+[[gnu::alias("__sysv_signal")]] sighandler_t interposed_sysv_alias(int, sighandler_t) asm("sysv_signal");
 
 #pragma GCC visibility pop
 

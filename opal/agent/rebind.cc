@@ -20,7 +20,7 @@ void* replacement_for(std::string_view name) {
   if (name == "pthread_create") return reinterpret_cast<void*>(create_thread);
   if (name == "sigaction") return reinterpret_cast<void*>(program_sigaction);
   if (name == "signal") return reinterpret_cast<void*>(program_signal);
-  if (name == "__sysv_signal") return reinterpret_cast<void*>(program_sysv_signal);
+  if (name == "__sysv_signal" || name == "sysv_signal") return reinterpret_cast<void*>(program_sysv_signal);
   return nullptr;
 }
 

@@ -19,6 +19,9 @@
 #include "opal/node/identity.h"
 #include "util/safe/io.h"
 
+// Null unless the program is linked to an MPI.
+extern "C" [[gnu::weak, gnu::visibility("default")]] int mpi_init() asm("PMPI_Init");
+
 namespace rankstack::agent {
 namespace {
 
@@ -28,10 +31,14 @@ safe::SignalSet wanted_signals;
 
 // Returns whether this process is to complain of the settings. `rankstack run` has done so for its own.
 bool identify(Way way) {
-  const bool is_known = config.identity.pid == getpid();
-  if (!is_known)
-    node::read_identity(config.identity, way == Way::preloaded ? node::Moment::process_start : node::Moment::later);
-  return !is_known && config.identity.run_pid < 0 && node::speaks_for_job(config.identity);
+  node::Identity& identity = config.identity;
+  if (identity.pid == getpid()) return false;
+  node::read_identity(identity, way == Way::preloaded ? node::Moment::process_start : node::Moment::later);
+  if (way == Way::preloaded) node::take_standing(identity, mpi_init != nullptr);
+  // With `rankstack run mpirun ...`, the run was not that of this rank.
+  const char* checked_rank = getenv(node::run_variable);
+  const bool is_checked = checked_rank != nullptr && safe::Message(identity.rank).view() == checked_rank;
+  return !is_checked && identity.standing == node::Standing::rank && node::speaks_for_job(identity);
 }
 
 void check_settings(const mca::Parameters& parameters, mca::Complain complain) {
@@ -87,7 +94,7 @@ Started start(Way way, const char* override_file) {
 
   const mca::SignalList list =
       mca::parse_signal_list(parameters.text(mca::declared::signal)).value_or(mca::SignalList());
-  wanted_signals = list.signals;
+  if (std::exchange(wanted_signals, list.signals).bits == 0) pthread_atfork(nullptr, nullptr, manage_in_this_process);
   const safe::SignalSet kept =
       manage_signals(list.signals, way == Way::program ? Visibility::shown : Visibility::hidden);
   // Open MPI has complained by itself.

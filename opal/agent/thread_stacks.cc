@@ -22,7 +22,7 @@ struct Start {
 // Only the pages that are touched cost memory. It is roomy because the program's own SA_ONSTACK handlers run here.
 struct SignalStack {
   std::array<std::byte, 4096> guard;
-  std::array<std::byte, (256 << 10) - sizeof guard - sizeof(Start)> bytes;
+  std::array<std::byte, (1 << 20) - sizeof guard - sizeof(Start)> bytes;
   Start start;
 };
 

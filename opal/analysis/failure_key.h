@@ -14,9 +14,10 @@ namespace rankstack::analysis {
 inline std::string failure_key(const record::Record& record, const record::Process& process) {
   const auto& frames = record.stacks[process.threads.front().stack].frames;
   if (!process.rank || process.is_child || frames.empty()) return fmt::format("process {}", process.pid);
-  std::string key = fmt::format("{} {}", process.signal.number, process.signal.code);
+  std::string key = std::to_string(process.signal.number);
   for (const record::Frame& frame : frames) {
-    key += fmt::format("|{}+{}", frame.module ? record.modules[*frame.module].path : "", frame.offset);
+    if (frame.module) key += record.modules[*frame.module].path + record.modules[*frame.module].build_id;
+    key += fmt::format("+{}|", frame.offset);
   }
   return key;
 }

@@ -22,7 +22,7 @@ class RecordMaker {
     std::error_code unknown;
     record::Process process{
         .rank = if_known(request.identity.rank),
-        .is_child = victim.is_child,
+        .is_child = request.is_child,
         .pid = request.pid,
         .program = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", victim.space.program_fd()), unknown),
         .signal = record::Signal::received_by(request.pid, request.signal),

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
+#include "mca/host/symbolizer_options.h"
 #include "mca/record/json.h"
 #include "util/dwarf/symbolizer.h"
-#include "util/process/cgroup.h"
 #include "util/process/isolated.h"
 #include "util/process/module_file.h"
-#include "util/safe/strings.h"
 
 namespace rankstack::capture {
 namespace {
@@ -19,20 +18,13 @@ struct Lookup {
   std::vector<uint64_t> offsets;
 };
 
-dwarf::DebugRoots split_folders(std::string_view path) {
-  dwarf::DebugRoots folders;
-  while (!path.empty()) folders.emplace_back(safe::trim(safe::take_field(path, ":")));
-  std::erase(folders, "");
-  return folders;
-}
-
-dwarf::Symbolized look_up(const Lookup& lookup, const dwarf::DebugRoots& roots) {
+dwarf::Symbolized look_up(const Lookup& lookup, const dwarf::SymbolizerOptions& options) {
   const process::Module& module = *lookup.module;
-  const auto file = process::open_module_file(lookup.victim->space, lookup.victim->request.pid, module);
-  // The reporter shares the job's memory limit, and libdw needs room beside what is inflated.
-  const uint64_t room = process::memory_room() / 4 * 3;
-  auto result = dwarf::symbolize({file ? &*file : nullptr, module.path, module.build_id}, lookup.offsets, roots, room);
-  if (!file && module.code.inode != 0 && result.problem.empty() && result.locations.front().frames.empty()) {
+  dwarf::Symbolizer symbolizer({process::open_module_file(lookup.victim->space, lookup.victim->request.pid, module),
+                                module.path, module.build_id},
+                               options);
+  dwarf::Symbolized result{symbolizer.locate(lookup.offsets), symbolizer.problem()};
+  if (!symbolizer.binary().file && !symbolizer.has_debug_info() && module.code.inode != 0) {
     result.problem = "the file that was loaded has been replaced or deleted, or cannot be read";
   }
   return result;
@@ -60,11 +52,11 @@ void Sources::add(std::span<Victim* const> victims, const mca::Parameters& param
     for (const Thread& thread : victim->threads) want_frames(*victim, thread);
   }
 
-  const dwarf::DebugRoots roots = split_folders(parameters.text(mca::declared::debug_path));
+  const dwarf::SymbolizerOptions options = mca::symbolizer_options(parameters);
   std::vector<process::Task> tasks;
   for (Lookup& lookup : lookups) {
     std::ranges::sort(lookup.offsets);
-    tasks.emplace_back([&] { return record::pack(look_up(lookup, roots)); });
+    tasks.emplace_back([&] { return record::pack(look_up(lookup, options)); });
   }
   const std::vector<process::TaskResult> results = process::run_isolated(tasks, deadline);
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "opal/node/lineage.h"
-
 namespace rankstack::capture {
 
 Victim::Victim(node::Caller caller)
@@ -11,7 +9,6 @@ Victim::Victim(node::Caller caller)
       request(*call.request),
       space(std::move(call.attachments[node::memory_fd]), call.attachments[node::maps_fd].get(),
             std::move(call.attachments[node::program_fd])),
-      is_child(node::is_child_of_rank(request)),
       threads{{request.thread, {}}} {
   using node::StoppedThreads;
   const auto table = reinterpret_cast<uint64_t>(request.stopped_threads);
@@ -32,7 +29,7 @@ Victim::Victim(node::Caller caller)
 }
 
 mca::Subject Victim::subject() const {
-  return {{.rank = is_child ? -1 : request.identity.rank,
+  return {{.rank = request.is_child ? -1 : request.identity.rank,
            .pid = request.pid,
            .signal = request.signal.si_signo,
            .proc_fd = call.attachments[node::task_fd].get()},

@@ -35,7 +35,6 @@ struct Victim {
   node::Caller call;
   const node::Request& request;
   process::AddressSpace space;
-  bool is_child;
   std::vector<Thread> threads;  // the one that asked comes first
   int uncaptured_threads = 0;
   std::vector<record::ProbeResult> probes;

@@ -96,11 +96,6 @@ void read_identity(Identity& identity, Moment moment) {
   read_rank(identity);
   read_folder(identity, moment);
 
-  // With `rankstack run mpirun ...`, the run is not that of this rank.
-  std::string_view run = variable(run_variable);
-  const int run_pid = count_in(safe::take_field(run, ":"));
-  identity.run_pid = count_in(run) == identity.rank ? run_pid : -1;
-
   std::array<char, sizeof identity.host> host{};
   gethostname(host.data(), host.size() - 1);
   std::string_view full_name = host.data();
@@ -110,6 +105,25 @@ void read_identity(Identity& identity, Moment moment) {
   safe::Text job(identity.job);
   name_job(identity, job);
   keep_plain_characters(identity.job);
+}
+
+void take_standing(Identity& identity, bool is_linked_to_mpi) {
+  constexpr const char* name = "RANKSTACK_RANK";  // PID:HAS-MPI:RANK:JOB
+  if (identity.rank < 0) return;
+  const safe::Message rank(identity.rank, ':', identity.job.data());
+  std::string_view word = variable(name);
+  const int first_pid = count_in(safe::take_field(word, ":"));
+  const bool first_has_mpi = safe::take_field(word, ":") == "1";
+
+  // Hydra's job cannot be learnt by a child that has not inherited its socket, so only the rank is compared then.
+  const bool is_same_rank =
+      word == rank.view() || (!variable("PMI_FD").empty() && count_in(safe::take_field(word, ":")) == identity.rank);
+  if (is_same_rank && first_pid != identity.pid) {
+    identity.first_pid = first_pid;
+    identity.standing = first_has_mpi ? Standing::child : Standing::open;
+    if (first_has_mpi || !is_linked_to_mpi) return;
+  }
+  setenv(name, safe::Message(identity.pid, is_linked_to_mpi ? ":1:" : ":0:", rank.view()).c_str(), 1);
 }
 
 }  // namespace rankstack::node

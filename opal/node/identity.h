@@ -5,13 +5,16 @@
 
 namespace rankstack::node {
 
-// `rankstack run` sets this to "PID:RANK", so that the processes below it can tell where they stand.
+// `rankstack run` sets this to the rank for which it has read and checked the settings.
 inline constexpr const char* run_variable = "RANKSTACK_RUN";
 
 // When the identity is read: by MPI_Init, the program may have changed its folder.
 enum class Moment : uint8_t { process_start, later };
 
 void read_identity(Identity& identity, Moment moment);
+
+// For a preloaded agent: finds the process's standing, and leaves word in the environment for those it starts.
+void take_standing(Identity& identity, bool is_linked_to_mpi);
 
 // Whether this process is the one of its job that prints what concerns them all.
 inline bool speaks_for_job(const Identity& identity) { return identity.rank <= 0; }

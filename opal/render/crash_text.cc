@@ -79,31 +79,56 @@ void write_other_threads(Lines& lines, const record::Record& record, const recor
   if (process.uncaptured_threads != 0) lines.line("Other threads: ", process.uncaptured_threads, " not captured");
 }
 
+void write_alike(Lines& lines, const record::Record& record, std::span<const size_t> processes) {
+  const record::Process& shown = record.processes[processes.front()];
+  std::vector<int> ranks;
+  bool has_one_address = true;
+  for (const size_t index : processes) {
+    ranks.push_back(record.processes[index].rank.value_or(0));
+    has_one_address = has_one_address && record.processes[index].signal.address == shown.signal.address;
+  }
+  lines.line("Ranks ", rank_ranges(ranks), " on this node failed with this stack",
+             has_one_address ? "" : ", but not all at this address");
+}
+
+// For each probe, the lines of the first process about which it had anything to say.
+void write_probes(Lines& lines, const record::Record& record, std::span<const size_t> processes) {
+  std::set<std::string_view> spoken;
+  for (const size_t index : processes) {
+    const record::Process& process = record.processes[index];
+    const std::string whose = index == processes.front() ? "" : fmt::format("on rank {}, ", process.rank.value_or(0));
+    for (const auto& [probe, findings] : process.probes) {
+      if (findings.lines.empty() || !spoken.insert(probe).second) continue;
+      for (const std::string& line : findings.lines) lines.line(Escaped{probe}, ": ", whose, Escaped{line});
+    }
+  }
+}
+
 void write_modules(Lines& lines, const record::Record& record, const record::Stack& stack) {
   std::set<size_t> seen;
   for (const record::Frame& frame : stack.frames) {
     if (!frame.module || !seen.insert(*frame.module).second) continue;
     const record::Module& module = record.modules[*frame.module];
     lines.build_id(module.path, module.build_id);
-    if (!module.problem.empty()) lines.note(fmt::format("lines are missing for {}: {}", module.path, module.problem));
+    if (!module.problem.empty())
+      lines.note(fmt::format("debug information is missing for {}: {}", module.path, module.problem));
   }
 }
 
 }  // namespace
 
-std::string crash_text(const record::Record& record, const record::Process& process, const std::vector<int>& alike) {
+std::string crash_text(const record::Record& record, std::span<const size_t> processes) {
+  const record::Process& process = record.processes[processes.front()];
   const record::Thread& thread = process.threads.front();
   const record::Stack& stack = record.stacks[thread.stack];
   return with_lines(process_prefix(record.host, process.pid).view(), [&](Lines& lines) {
     lines.header({process.signal, process.rank.value_or(-1), record.size.value_or(-1), process.is_child, thread.id,
                   thread.name});
-    if (alike.size() > 1) lines.line("Ranks ", rank_ranges(alike), " on this node failed with this stack");
+    if (processes.size() > 1) write_alike(lines, record, processes);
     if (!process.cause.empty()) lines.line("Cause: ", Escaped{process.cause});
     write_frames(lines, record, process, stack);
     write_other_threads(lines, record, process);
-    for (const auto& [probe, findings] : process.probes) {
-      for (const std::string& line : findings.lines) lines.line(Escaped{probe}, ": ", Escaped{line});
-    }
+    write_probes(lines, record, processes);
     write_modules(lines, record, stack);
     for (const std::string& note : record.notes) lines.note(note);
     lines.footer();

@@ -1,16 +1,15 @@
 // The text report of a process, rendered from the record.
 #pragma once
 
+#include <span>
 #include <string>
-#include <vector>
 
 #include "mca/record/record.h"
 
 namespace rankstack::render {
 
-// `alike` are all the ranks that failed with this stack, if the report stands for more than one.
-std::string crash_text(const record::Record& record, const record::Process& process,
-                       const std::vector<int>& alike = {});
+// The report of the first process. It also stands for the others, which are ranks that failed with the same stack.
+std::string crash_text(const record::Record& record, std::span<const size_t> processes);
 
 // Only the frames of the process's first thread, with no prefix.
 std::string stack_text(const record::Record& record, const record::Process& process);

@@ -17,21 +17,15 @@ std::string shortened(const std::string& name) {
 }
 
 void write_source(Lines& lines, const record::Record& record, const record::Frame& frame) {
-  const dwarf::SourceLocation& source = frame.source;
-  if (frame.is_signal_return) return lines.detail("<signal handler called>");
-  if (source.frames.empty()) {
-    if (source.symbol.empty()) return;
-    return lines.detail(Escaped{shortened(source.symbol)}, '+', safe::Hex{frame.offset - source.symbol_start});
+  if (frame.is_signal_return) return lines.detail(signal_return_line);
+  dwarf::SourceLocation source = frame.source;
+  if (!source.frames.empty()) {
+    source.frames.back().function = outer_function(record, frame);
+    // What the runtime inlined into itself matters only where it faulted.
+    if (analysis::kind_of(record, frame) != ModuleKind::application && !frame.is_exact)
+      source.frames = {source.frames.back()};
   }
-
-  // What the runtime inlined into itself matters only where it faulted.
-  const bool is_brief = analysis::kind_of(record, frame) != ModuleKind::application && !frame.is_exact;
-  for (const dwarf::SourceFrame& inlined : std::span(source.frames).first(is_brief ? 0 : source.frames.size() - 1)) {
-    lines.detail(Escaped{describe(inlined)}, " [inlined]");
-  }
-  dwarf::SourceFrame outer = source.frames.back();
-  outer.function = outer_function(record, frame);
-  lines.detail(Escaped{describe(outer)});
+  for (const std::string& line : source_lines(source, frame.offset)) lines.detail(Escaped{line});
 }
 
 }  // namespace
@@ -41,6 +35,21 @@ std::string describe(const dwarf::SourceFrame& frame) {
   if (frame.line != 0) text += fmt::format(" at {}:{}", frame.file, frame.line);
   if (frame.line != 0 && frame.column != 0) text += fmt::format(":{}", frame.column);
   return text;
+}
+
+std::vector<std::string> source_lines(const dwarf::SourceLocation& source, uint64_t offset) {
+  std::vector<std::string> lines;
+  lines.reserve(source.frames.size());
+  for (const dwarf::SourceFrame& frame : source.frames)
+    lines.push_back(describe(frame) + (&frame != &source.frames.back() ? " [inlined]" : ""));
+  if (!lines.empty() && source.frames.back().line != 0) return lines;
+  const std::string name = lines.empty() ? shortened(source.symbol) : lines.back();
+  if (!lines.empty()) lines.pop_back();
+  if (!name.empty())
+    lines.push_back(source.symbol.empty()
+                        ? name + " at ??:0"
+                        : fmt::format("{}+{:#x}", shortened(source.symbol), offset - source.symbol_start));
+  return lines;
 }
 
 std::string outer_function(const record::Record& record, const record::Frame& frame) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "mca/record/record.h"
 #include "opal/render/safe/lines.h"
@@ -10,6 +11,11 @@ namespace rankstack::render {
 
 // Such as "Grid::at(int) at src/grid.cc:12:5".
 std::string describe(const dwarf::SourceFrame& frame);
+
+inline constexpr const char* signal_return_line = "<signal handler called>";
+
+// What stands below a frame at `offset` in its module: its functions and lines, or else its symbol.
+std::vector<std::string> source_lines(const dwarf::SourceLocation& source, uint64_t offset);
 
 // The name by which users know the function that a frame's code belongs to; empty if it has none.
 std::string outer_function(const record::Record& record, const record::Frame& frame);

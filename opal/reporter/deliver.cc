@@ -34,12 +34,6 @@ std::vector<Group> group_alike(const record::Record& record, std::vector<size_t>
   return groups;
 }
 
-std::string text_for(const record::Record& record, const Group& group) {
-  std::vector<int> ranks;
-  for (const size_t index : group) ranks.push_back(record.processes[index].rank.value_or(0));
-  return render::crash_text(record, record.processes[group.front()], ranks);
-}
-
 int stderr_of(const capture::Victim& victim) { return victim.call.attachments[node::stderr_fd].get(); }
 
 // The sink's process hands back a mark for each process, and then the first message.
@@ -58,7 +52,7 @@ class Round {
     }
     const auto& sink = host_.operations<rankstack_sink>();
     for (const Group& group : groups((sink.flags & RANKSTACK_SINK_SHARED) != 0)) {
-      if (!write(sink.write_report, group.front(), text_for(record_, group))) continue;
+      if (!write(sink.write_report, group.front(), render::crash_text(record_, group))) continue;
       for (const size_t index : group) marks_[index] = delivered;
     }
     // The ranks of a node may have started in different folders; the record goes with the lowest.
@@ -117,7 +111,7 @@ void deliver(const record::Record& record, const capture::Victims& victims, cons
   safe::print_message(stderr_of(victims[left.empty() ? 0 : left.front()]),
                       message + (left.empty() ? "" : mca::report_follows));
   for (const Group& group : group_alike(record, left)) {
-    safe::write_lines(stderr_of(victims[group.front()]), text_for(record, group));
+    safe::write_lines(stderr_of(victims[group.front()]), render::crash_text(record, group));
   }
 }
 

@@ -30,7 +30,8 @@ void leave_the_ranks_habits() {
 // The program may have left the folder that a relative path counts from. The reporter goes there only if it must,
 // since that file system may be the one that does not answer.
 void enter_start_folder(const node::Identity& identity, const mca::Settings& settings) {
-  for (const mca::Parameter* path : {&mca::declared::component_path, &mca::declared::debug_path}) {
+  for (const mca::Parameter* path :
+       {&mca::declared::component_path, &mca::declared::debug_path, &mca::declared::cache}) {
     const mca::Setting* setting = settings.find(path->declared.name);
     for (std::string_view rest = setting != nullptr ? setting->value : ""; !rest.empty();) {
       if (!safe::take_field(rest, ":").starts_with('/') && chdir(identity.folder.data()) == 0) return;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "mca/base/settings.h"
+#include "opal/logs/binary_finder.h"
 #include "util/safe/io.h"
 
 namespace rankstack::tools {
@@ -18,6 +19,8 @@ using Assignments = std::vector<std::pair<std::string, std::string>>;
 // `command` ends with a null.
 int run(const Assignments& assignments, char** command);
 int info(const Assignments& assignments, bool is_parsable);
+int symbolize_logs(const Assignments& assignments, const logs::Places& places, std::vector<std::string> files);
+int symbolize_addresses(const Assignments& assignments, logs::Places places, const std::string& object);
 int enable(bool for_system);
 int disable(bool for_system);
 

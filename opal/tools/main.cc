@@ -32,7 +32,8 @@ int parse_and_run(int argc, char** argv) {
   app.footer(
       "Examples:\n"
       "  rankstack enable && mpirun --mca opal_stacktrace_output file -n 4 ./solver\n"
-      "  srun -n 4 rankstack run ./solver");
+      "  srun -n 4 rankstack run ./solver\n"
+      "  rankstack symbolize < job.log");
 
   Assignments assignments;
   CLI::App& run_command =
@@ -40,6 +41,28 @@ int parse_and_run(int argc, char** argv) {
   add_mca_option(run_command, assignments);
   std::string program;
   run_command.add_option("PROGRAM", program, "The program, followed by its arguments")->required()->type_name("");
+
+  CLI::App& symbolize_command =
+      *app.add_subcommand("symbolize", "Copy a log, adding function, file and line to each frame");
+  add_mca_option(symbolize_command, assignments);
+  std::vector<std::string> logs;
+  std::string object;
+  logs::Places places;
+  auto* logs_option =
+      symbolize_command.add_option("FILE", logs, "Logs; standard input if there are none")->type_name("");
+  auto* exe_option =
+      symbolize_command.add_option("--exe", places.programs, "The program that ran, or one of its libraries")
+          ->type_name("FILE")
+          ->allow_extra_args(false);
+  symbolize_command.add_option("--search", places.folders, "Look for binaries and debug files below this folder")
+      ->check(CLI::ExistingDirectory)
+      ->allow_extra_args(false);
+  symbolize_command.add_option("--sysroot", places.sysroot, "A copy of the root of the machine that the log is from")
+      ->check(CLI::ExistingDirectory);
+  symbolize_command.add_option("--obj", object, "Read one hex address a line, and answer as llvm-symbolizer does")
+      ->type_name("FILE")
+      ->excludes(logs_option)
+      ->excludes(exe_option);
 
   CLI::App& info_command = *app.add_subcommand("info", "List the components, the parameters and who gets each signal");
   add_mca_option(info_command, assignments);
@@ -60,6 +83,9 @@ int parse_and_run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : wrong_call;
   }
   if (run_command) return run(assignments, argv + own_count - 1);
+  if (symbolize_command && symbolize_command.count("--obj") != 0)
+    return symbolize_addresses(assignments, places, object);
+  if (symbolize_command) return symbolize_logs(assignments, places, logs);
   if (info_command) return info(assignments, is_parsable);
   if (enable_command) return enable(for_system);
   if (disable_command) return disable(for_system);

@@ -21,8 +21,10 @@ using Death = WayTest;
 
 TEST_P(Death, ComesThoughStderrIsAFullPipe) {
   sandbox.set("opal_stacktrace_timeout", "6");
-  const Outcome outcome = run_job(1, "surroundings.cc", {"full_stderr"});
-  EXPECT_TRUE(GetParam().died_of(SIGSEGV, outcome)) << outcome;
+  for (const std::string name : {"full_stderr", "full_stderr_and_nothing_to_spare"}) {
+    const Outcome outcome = run_job(1, "surroundings.cc", {name});
+    EXPECT_TRUE(GetParam().died_of(SIGSEGV, outcome)) << name << outcome;
+  }
   EXPECT_TRUE(eventually([&] { return sandbox.live_processes().empty(); }));
 }
 

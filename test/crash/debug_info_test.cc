@@ -117,8 +117,9 @@ TEST_F(DebugInfo, DamagedSectionIsNamedAndCostsOnlyTheLines) {
   make_program({.compiler = "g++", .flags = {"-g", "-gz"}});
   run_script(R"(start=$(objdump -h program | awk '$2 == ".debug_info" { print $6 }')
                 head -c 64 /dev/zero | dd of=program bs=1 seek=$((0x$start + 40)) conv=notrunc status=none)");
-  EXPECT_THAT(crash(), AllOf(ContainsRegex("lines are missing for [^ ]*/program: .debug_info in [^ ]* is damaged"),
-                             HasSubstr("solver::Grid<long>::update")));
+  EXPECT_THAT(crash(),
+              AllOf(ContainsRegex("debug information is missing for [^ ]*/program: .debug_info in [^ ]* is damaged"),
+                    HasSubstr("solver::Grid<long>::update")));
 }
 
 TEST_F(DebugInfo, RowsOfDiscardedCodeDoNotShadowRealOnes) {

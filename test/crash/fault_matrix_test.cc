@@ -76,6 +76,8 @@ const std::vector<Fault> faults{
     amid("threads_block_signals", {"Other threads: [1-7] in pause"}),
     amid("threads_come_and_go"),
     amid("thread_would_exit"),
+    amid("no_room_for_signals"),
+    amid("on_a_fiber", {"as the first of a fiber does"}),
     amid("main_thread_exited"),
     amid("thread_cancelled"),
     amid("changed_folder"),
@@ -128,6 +130,14 @@ TEST_P(FaultMatrix, GivesTheLineAndDies) {
 INSTANTIATE_TEST_SUITE_P(, FaultMatrix, testing::ValuesIn(matrix()), [](const auto& test) {
   return std::get<Way>(test.param).name() + "_" + std::get<Fault>(test.param).name;
 });
+
+TEST(OverflowInAHandler, InventsNoFrames) {
+  const Outcome outcome = Sandbox().run(
+      {"rankstack", "run", build("faults.cc", Mpi::none, {"-O2", "-g", "-fopenmp"}), "overflow_in_handler"});
+  EXPECT_EQ(outcome.signal(), SIGSEGV);
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr(line_of("faults.cc", "recurse")), Not(ContainsRegex("[0-9]{6,} (more )?frames"))));
+}
 
 // A signal that is sent does not come again when the handler returns, as a fault does.
 using SentSignal = WayTest;

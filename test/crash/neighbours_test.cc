@@ -30,7 +30,9 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Combine(testing::Values(run_alone, plugin_4, plugin_5, run_4),
                      testing::Values("guard_before_restoring", "guard_before_raising", "guard_after_chaining",
                                      "guard_after_restoring", "guard_after_raising", "handler_jumps_out",
-                                     "one_shot_handler", "own_alternate_stack", "threads_leak_nothing",
+                                     "one_shot_handler", "handler_put_back_plainly", "handler_chains_with_one_argument",
+                                     "handler_with_large_frame", "vfork_child_resets_handler",
+                                     "default_restored_by_sysv_signal", "own_alternate_stack", "threads_leak_nothing",
                                      "sleeps_run_out")),
     [](const auto& test) { return std::get<Way>(test.param).name() + "_" + std::get<std::string>(test.param); });
 
@@ -81,8 +83,8 @@ TEST(Agent, NeedsOnlyLibcAndExportsOnlyItsOwnNames) {
   };
   EXPECT_EQ(output("readelf -d librankstack.so.0 openmpi/*.so | awk '/NEEDED/ { print $NF }' | sort -u"),
             "[libc.so.6]\n");
-  EXPECT_EQ(output("nm -Dj --defined-only librankstack.so.0 | grep -v ^rankstack_"),
-            "__sysv_signal\npthread_create\nsigaction\nsignal\n");
+  EXPECT_EQ(output("nm -Dj --defined-only librankstack.so.0 | grep -vE '^(rankstack_|RANKSTACK_0|GLIBC_)'"),
+            "__sysv_signal\npthread_create\nsigaction\nsignal@GLIBC_2.2.5\nsysv_signal\n");
 }
 
 TEST(Agent, StaysMappedAfterDlclose) {
@@ -91,6 +93,17 @@ TEST(Agent, StaysMappedAfterDlclose) {
       sandbox.run({build("neighbours.cc"), "unloaded_agent", installed().libdir / "librankstack.so"});
   EXPECT_EQ(outcome.signal(), SIGSEGV);
   EXPECT_THAT(lines_in(outcome.err, "neighbours.cc"), Contains(line_of("neighbours.cc", "crash"))) << outcome;
+}
+
+TEST(Agent, IsNotMisledByTheNamesInALibrary) {
+  for (const std::string flag : {"-DWITH_HANDLER", "-DWITH_VARIABLE"}) {
+    Sandbox sandbox;
+    fs::copy_file(build("library.c", Mpi::none, {"-shared", "-fPIC", flag}), sandbox.work / "libpsmile.so");
+    // Before libc, as if the program had been linked to it.
+    const std::string script = R"(LD_PRELOAD=$LD_PRELOAD:./libpsmile.so exec "$0" with_library ./libpsmile.so)";
+    const Outcome outcome = sandbox.run({"rankstack", "run", "sh", "-c", script, build("neighbours.cc")});
+    EXPECT_EQ(outcome.exit_code(), 0) << flag << outcome;
+  }
 }
 
 TEST(Jvm, RunsOnAndItsRealCrashIsReportedOnce) {

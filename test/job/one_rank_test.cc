@@ -153,13 +153,23 @@ INSTANTIATE_TEST_SUITE_P(, Job, testing::Values(plugin_4, plugin_5, run_4, run_5
 using Lineage = WayTest;
 
 TEST_P(Lineage, ProgramThatARankStartsIsAChild) {
-  const Outcome outcome = run_job(1, "surroundings.cc", {"started_child", build("one_rank.cc") + " 0"});
-  EXPECT_EQ(outcome.exit_code(), 0) << outcome;
-  EXPECT_THAT(outcome.err,
-              AllOf(HasSubstr("Rank: none (a child of rank 0 of 1)"), HasSubstr(line_of("one_rank.cc", "fault"))));
+  const std::string plain = build("one_rank.cc") + " 0";
+  const std::string linked_to_mpi = build("faults.cc", GetParam().mpi, {"-O2", "-g", "-fopenmp"}) + " before_init";
+  for (const std::string& command : {plain, "rankstack run " + plain, linked_to_mpi}) {
+    const Outcome outcome = run_job(1, "surroundings.cc", {"started_child", command});
+    EXPECT_EQ(outcome.exit_code(), 0) << outcome;
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr("Rank: none (a child of rank 0 of 1)"), HasSubstr(".cc:"))) << command;
+  }
+}
+
+TEST_P(Lineage, HoldsWhenTheLauncherItselfIsRun) {
+  const Words job = Way{GetParam().mpi}.prepare(
+      sandbox, 1, {build("surroundings.cc", GetParam().mpi), "started_child", build("one_rank.cc") + " 0"});
+  EXPECT_THAT(sandbox.run(Words{"rankstack", "run"} + job).err, HasSubstr("Rank: none (a child of rank 0 of 1)"));
 }
 
 TEST_P(Lineage, ChildIsSilentOnSigterm) {
+  sandbox.set("opal_signal", "11,15");
   const Outcome outcome = run_job(1, "surroundings.cc", {"started_child", "kill -TERM $$"});
   EXPECT_EQ(outcome.exit_code(), 0) << outcome;
   EXPECT_EQ(outcome.err, "");

@@ -36,6 +36,14 @@ CASE(overflow_openmp) {
   if (omp_get_thread_num() == 1) sink = recurse(0);  // @overflow_openmp
 }
 
+CASE(overflow_in_handler) {
+  struct sigaction action{};
+  action.sa_handler = [](int) { sink = recurse(0); };  // @overflow_in_handler
+  action.sa_flags = SA_ONSTACK;
+  sigaction(SIGUSR2, &action, nullptr);
+  std::raise(SIGUSR2);
+}
+
 CASE(huge_frame) {
   fill_huge_frame();  // @huge_frame
   sink = 0;

@@ -3,3 +3,14 @@
 #line 500
 #endif
 int library_fault(const int* cell) { return *cell + 1; /* @fault */ }
+
+#ifdef WITH_HANDLER
+#include <signal.h>
+static void carry_on(int number) { (void)number; }
+int library_runs_on(void) { return signal(SIGFPE, carry_on) == SIG_ERR || raise(SIGFPE); }
+#endif
+
+#ifdef WITH_VARIABLE
+double signal[16];
+int library_runs_on(void) { return (int)(signal[3] = 0); }
+#endif

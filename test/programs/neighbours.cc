@@ -82,6 +82,54 @@ CASE_WITH_SETUP(one_shot_handler, install_one_shot_handler) {
   crash_if_asked();
 }
 
+// As a library does that the agent cannot see: the handler comes back without SA_SIGINFO.
+CASE(handler_put_back_plainly) {
+  const auto unseen_signal = reinterpret_cast<decltype(&signal)>(dlsym(RTLD_DEFAULT, "ssignal"));
+  unseen_signal(SIGSEGV, unseen_signal(SIGSEGV, SIG_IGN));
+  crash_if_asked();
+}
+
+CASE(handler_chains_with_one_argument) {
+  static sighandler_t before;
+  before = std::signal(SIGSEGV, [](int signal) {
+    if (before != SIG_DFL) reinterpret_cast<void (*)(int, long, long)>(before)(signal, 1, 0x1234);
+    std::signal(signal, SIG_DFL);
+  });
+  crash_if_asked();
+}
+
+CASE(handler_with_large_frame) {
+  struct sigaction action{};
+  action.sa_handler = [](int) {
+    volatile char frame[512 << 10];
+    for (volatile char& cell : frame) cell = 1;
+  };
+  action.sa_flags = SA_ONSTACK;
+  sigaction(SIGUSR2, &action, nullptr);
+  std::raise(SIGUSR2);
+  crash_if_asked();
+}
+
+CASE(vfork_child_resets_handler) {
+  install_one_shot_handler();
+  if (vfork() == 0) _exit(std::signal(SIGSEGV, SIG_DFL) == SIG_ERR ? 1 : 0);
+  std::raise(SIGSEGV);
+  require(sink == 1, "the handler ran");
+  crash_if_asked();
+}
+
+CASE(default_restored_by_sysv_signal) {
+  sysv_signal(SIGSEGV, SIG_DFL);
+  crash_if_asked();
+}
+
+// The argument is a library with a function library_runs_on.
+CASE(with_library) {
+  void* library = dlopen(argument, RTLD_NOW);
+  require(library != nullptr && reinterpret_cast<int (*)()>(dlsym(library, "library_runs_on"))() == 0,
+          "the library ran");
+}
+
 std::array<char, 1 << 16> own_stack;
 
 void install_own_stack() {

@@ -11,6 +11,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 
 #include <array>
 #include <csignal>
@@ -173,6 +174,20 @@ CASE(thread_would_exit) {
   crash();
 }
 
+CASE(no_room_for_signals) {
+  limit(RLIMIT_SIGPENDING, 0);
+  thread_would_exit();
+}
+
+CASE(on_a_fiber) {
+  static std::array<char, 1 << 16> stack;
+  ucontext_t fiber;
+  getcontext(&fiber);
+  fiber.uc_stack = {stack.data(), 0, stack.size()};
+  makecontext(&fiber, crash, 0);
+  setcontext(&fiber);
+}
+
 CASE(main_thread_exited) {
   std::thread([main = pthread_self()] { pthread_join(main, nullptr), crash(); }).detach();
   pthread_exit(nullptr);
@@ -272,6 +287,13 @@ CASE(full_stderr) {
   fcntl(ends[1], F_SETFL, 0);
   dup2(ends[1], STDERR_FILENO);
   crash();
+}
+
+CASE(full_stderr_and_nothing_to_spare) {
+  limit(RLIMIT_SIGPENDING, 0);
+  become_nobody();
+  limit(RLIMIT_NPROC, 0);
+  full_stderr();
 }
 
 // Makes the file that the argument names, and waits for a signal.

@@ -2,6 +2,7 @@
 // proves that it belongs to the binary.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,15 +11,20 @@
 
 namespace rankstack::dwarf {
 
-// Folders laid out like /usr/lib/debug.
-using DebugRoots = std::vector<std::string>;
+struct DebugSearch {
+  std::vector<std::string> roots;  // folders laid out like /usr/lib/debug
+  // If set, the last resort: gives the path of a file with this build ID, or nothing.
+  std::function<std::string(const std::string& build_id)> fetch;
+};
 
-std::optional<ElfFile> find_by_build_id(const std::string& build_id, const DebugRoots& roots);
+// `path` has folders that colons separate.
+std::vector<std::string> split_folders(std::string_view path);
 
-// `path` is where the binary was installed.
-std::optional<ElfFile> find_by_debuglink(const ElfFile& binary, const std::string& path, const DebugRoots& roots);
+// `binary` may be null. `path` is where it was installed.
+std::optional<ElfFile> find_debug_file(const ElfFile* binary, const std::string& path, const std::string& build_id,
+                                       const DebugSearch& search);
 
 // The file into which dwz moved what several debug files had in common.
-std::optional<ElfFile> find_shared_part(const ElfFile& debug_file, const DebugRoots& roots);
+std::optional<ElfFile> find_shared_part(const ElfFile& debug_file, const DebugSearch& search);
 
 }  // namespace rankstack::dwarf

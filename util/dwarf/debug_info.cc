@@ -9,11 +9,14 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "util/process/parallel.h"
+
 namespace rankstack::dwarf {
 namespace {
 
 constexpr uint32_t compressed_with_zstd = 2;  // ELFCOMPRESS_ZSTD, which older <elf.h> lacks
 constexpr size_t alignment = 8;
+constexpr size_t worth_a_thread = 1 << 20;
 
 constexpr std::array<std::string_view, 9> sections_in_use{".debug_info",        ".debug_abbrev", ".debug_str",
                                                           ".debug_line_str",    ".debug_line",   ".debug_addr",
@@ -62,17 +65,19 @@ ElfFile open_inflated(const ElfFile& original, uint64_t room) {
     throw std::runtime_error(fmt::format("{} cannot be mapped", original.path()));
   }
 
+  struct Job {
+    const Section* section;
+    uint32_t method;
+    std::span<std::byte> into;
+  };
+  std::vector<Job> jobs;
   uint64_t offset = file->bytes().size();
   const std::span image(file->spare().data() - offset, offset + needed);
-  if (needed != 0) madvise(image.data(), image.size(), MADV_HUGEPAGE);
   for (const Section& section : file->sections()) {
     const auto compression = compression_of(section);
     if (compression && is_in_use(section)) {
       offset = (offset + alignment - 1) / alignment * alignment;
-      if (!inflate(compression->ch_type, section.contents.subspan(sizeof *compression),
-                   image.subspan(offset, compression->ch_size))) {
-        throw std::runtime_error(fmt::format("{} in {} is damaged", section.name, original.path()));
-      }
+      jobs.push_back({&section, compression->ch_type, image.subspan(offset, compression->ch_size)});
       section.header->sh_offset = offset;
       section.header->sh_size = compression->ch_size;
       section.header->sh_flags &= ~uint64_t{SHF_COMPRESSED};
@@ -82,21 +87,45 @@ ElfFile open_inflated(const ElfFile& original, uint64_t room) {
       section.header->sh_type = SHT_NOBITS;
     }
   }
+
+  if (needed != 0) madvise(image.data(), image.size(), MADV_HUGEPAGE);
+  std::ranges::sort(jobs, std::greater(), [](const Job& job) { return job.into.size(); });
+  process::parallel_for(jobs.size(), needed > worth_a_thread, [&](size_t index) {
+    const auto& [section, method, into] = jobs[index];
+    if (!inflate(method, section->contents.subspan(sizeof(Elf64_Chdr)), into)) {
+      throw std::runtime_error(fmt::format("{} in {} is damaged", section->name, original.path()));
+    }
+  });
   file->reload();
   return std::move(*file);
 }
 
 }  // namespace
 
-DebugInfo::DebugInfo(const ElfFile& file, const DebugRoots& roots, uint64_t room) : file_(open_inflated(file, room)) {
-  dwarf_.reset(dwarf_begin_elf(file_.elf(), DWARF_C_READ, nullptr));
-  if (!dwarf_) throw std::runtime_error(fmt::format("{}: {}", file.path(), dwarf_errmsg(-1)));
+DebugInfo::DebugInfo(const ElfFile& file, const ElfFile* shared_part, uint64_t room)
+    : file_(open_inflated(file, room)) {
+  if (shared_part != nullptr) shared_part_ = open_inflated(*shared_part, room);
+  is_as_on_disk_ = shared_part == nullptr && file_.bytes().size() == file.bytes().size() &&
+                   file.section(".gnu_debugaltlink") == nullptr;
+}
 
-  const auto shared = find_shared_part(file, roots);
-  if (shared && shared->section(".gnu_debugaltlink") == nullptr) {
-    shared_part_ = std::make_unique<DebugInfo>(*shared, roots, room);
-    dwarf_setalt(dwarf(), shared_part_->dwarf());
+DwarfHandle::DwarfHandle(const DebugInfo& debug) {
+  // libdw looks for .dwo files beside the binary only if it has opened that itself.
+  if (debug.is_as_on_disk_) fd_ = safe::open_file(debug.file_.path().c_str());
+  main_ = open(debug.file_, fd_.get());
+  if (debug.shared_part_) {
+    shared_part_ = open(*debug.shared_part_, -1);
+    dwarf_setalt(main_.dwarf.get(), shared_part_.dwarf.get());
   }
+}
+
+DwarfHandle::Opened DwarfHandle::open(const ElfFile& file, int fd) {
+  Opened opened;
+  auto* image = const_cast<char*>(reinterpret_cast<const char*>(file.bytes().data()));
+  opened.elf.reset(fd >= 0 ? elf_begin(fd, ELF_C_READ_MMAP, nullptr) : elf_memory(image, file.bytes().size()));
+  opened.dwarf.reset(dwarf_begin_elf(opened.elf.get(), DWARF_C_READ, nullptr));
+  if (!opened.dwarf) throw std::runtime_error(fmt::format("{} is damaged: {}", file.path(), dwarf_errmsg(-1)));
+  return opened;
 }
 
 }  // namespace rankstack::dwarf

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "util/safe/io.h"
 
@@ -18,10 +19,7 @@ std::optional<ElfFile> ElfFile::open(const std::string& path, size_t spare) {
 
   const auto size = static_cast<size_t>(status.st_size);
   safe::ScopedPages image(size + spare);
-  if (!image || mmap(image.bytes().data(), size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE,
-                     fd.get(), 0) == MAP_FAILED) {
-    return std::nullopt;
-  }
+  if (!image.map_file(fd.get(), size)) return std::nullopt;
   auto file = from_memory(std::move(image), size);
   if (file) file->path_ = path;
   return file;
@@ -43,6 +41,7 @@ bool ElfFile::reload() {
 bool ElfFile::load() {
   elf_version(EV_CURRENT);
   sections_.clear();
+  code_ = {};
   elf_.reset(elf_memory(image_.characters().data(), size_));
   const Elf64_Ehdr* header = elf64_getehdr(elf());
   size_t count = 0;
@@ -53,6 +52,7 @@ bool ElfFile::load() {
   if (count == 0 || elf_getshdrstrndx(elf(), &names_index) != 0 || names_index >= count ||
       header->e_shoff % alignof(Elf64_Shdr) != 0 || header->e_shoff > size_ ||
       count > (size_ - header->e_shoff) / sizeof(Elf64_Shdr)) {
+    is_cut_short_ = header->e_shoff != 0;
     return true;  // Its segments may still be of use.
   }
 
@@ -65,7 +65,11 @@ bool ElfFile::load() {
   const Bytes names = contents_of(headers[names_index]);
   for (Elf64_Shdr& section : headers) {
     sections_.push_back({string_at(names, section.sh_name), &section, contents_of(section)});
+    is_cut_short_ |= section.sh_type != SHT_NOBITS && section.sh_type != SHT_NULL &&
+                     sections_.back().contents.size() != section.sh_size;
+    if ((section.sh_flags & SHF_EXECINSTR) != 0) code_.add(section.sh_addr, section.sh_addr + section.sh_size, true);
   }
+  code_.finish(std::less());
   return true;
 }
 
@@ -79,11 +83,15 @@ Bytes ElfFile::contents(std::string_view name) const {
   return found != nullptr ? found->contents : Bytes();
 }
 
-bool ElfFile::is_code(uint64_t address) const {
-  return std::ranges::any_of(sections_, [&](const Section& section) {
-    return (section.header->sh_flags & SHF_EXECINSTR) != 0 &&
-           address - section.header->sh_addr < section.header->sh_size;
-  });
+std::pair<uint64_t, uint64_t> ElfFile::code_extent() const {
+  const auto ranges = code_.ranges();
+  return ranges.empty() ? std::pair<uint64_t, uint64_t>() : std::pair(ranges.front().start, ranges.back().end);
+}
+
+std::string why_not_elf(const std::string& path) {
+  const safe::ScopedFd fd = safe::open_file(path.c_str(), O_RDONLY | O_NONBLOCK);
+  if (!fd) return fmt::format("cannot read {}: {}", path, std::strerror(fd.error()));
+  return path + " is not a whole 64-bit ELF file";
 }
 
 std::string ElfFile::build_id() const {

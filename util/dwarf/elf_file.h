@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "util/dwarf/range_map.h"
 #include "util/safe/scoped_pages.h"
 
 namespace rankstack::dwarf {
@@ -39,8 +40,14 @@ class ElfFile {
   // Null unless the file holds the section's contents.
   const Section* section(std::string_view name) const;
   Bytes contents(std::string_view name) const;
-  // Whether a section of instructions covers `address`. Separate debug files know this too.
-  bool is_code(uint64_t address) const;
+  // Whether a section of instructions covers `address`. Separate debug files know this too. The linker leaves the
+  // debug information of discarded code at or near 0, which is never code.
+  bool is_code(uint64_t address) const { return address != 0 && code_.find(address) != nullptr; }
+  // From the start of its first section of instructions to the end of its last.
+  std::pair<uint64_t, uint64_t> code_extent() const;
+  // Whether it ends before its section headers or one of its sections does.
+  bool is_cut_short() const { return is_cut_short_; }
+  const Elf64_Ehdr& header() const { return *reinterpret_cast<const Elf64_Ehdr*>(bytes().data()); }
   // In hex; empty if it has none.
   std::string build_id() const;
 
@@ -55,7 +62,12 @@ class ElfFile {
   size_t size_ = 0;
   std::unique_ptr<Elf, decltype(&elf_end)> elf_{nullptr, elf_end};
   std::vector<Section> sections_;
+  RangeMap<bool> code_;
+  bool is_cut_short_ = false;
 };
+
+// For a path that ElfFile::open has refused.
+std::string why_not_elf(const std::string& path);
 
 // The NUL-terminated string at `offset` in a string table; empty if there is none.
 std::string_view string_at(Bytes table, uint64_t offset);

@@ -7,47 +7,44 @@
 namespace rankstack::dwarf {
 namespace {
 
-// Follows the rows of a line program, and gives each wanted address the last row at or before it.
-class RowMatcher {
+// Keeps the rows of a line program that give an answer: of several at one address the last, and none of discarded code.
+class RowKeeper {
  public:
-  RowMatcher(const ElfFile& file, std::span<const uint64_t> addresses)
-      : file_(file), addresses_(addresses), positions_(addresses.size()) {}
+  RowKeeper(const ElfFile& file, std::vector<LineRow>& rows, RangeMap<LineTable::Sequence>& sequences)
+      : file_(file), rows_(rows), sequences_(sequences) {}
 
-  uint64_t address = 0;
-  LinePosition position{1, 1, 0};
+  LineRow row = first_row;
 
   void add_row() {
-    if (starts_sequence_) {
-      starts_sequence_ = false;
-      const bool is_discarded = address == 0 || !file_.is_code(address);
-      next_ = is_discarded ? addresses_.size() : std::ranges::lower_bound(addresses_, address) - addresses_.begin();
+    if (rows_.size() > start_ && rows_.back().address >= row.address) {
+      if (rows_.back().address == row.address) rows_.back() = row;
+    } else {
+      rows_.push_back(row);
     }
-    for (; next_ < addresses_.size() && addresses_[next_] < address; ++next_) positions_[next_] = previous_;
-    previous_ = position;
   }
 
   void end_sequence() {
-    add_row();
-    starts_sequence_ = true;
-    address = 0;
-    position = {1, 1, 0};
+    if (rows_.size() > start_ && file_.is_code(rows_[start_].address)) {
+      sequences_.add(rows_[start_].address, row.address, {start_, rows_.size()});
+      start_ = rows_.size();
+    }
+    rows_.resize(start_);
+    row = first_row;
   }
 
-  std::vector<LinePosition> take_positions() { return std::move(positions_); }
-
  private:
+  static constexpr LineRow first_row{0, 1, 1, 0};
+
   const ElfFile& file_;
-  std::span<const uint64_t> addresses_;
-  std::vector<LinePosition> positions_;
-  LinePosition previous_;
-  size_t next_ = 0;
-  bool starts_sequence_ = true;
+  std::vector<LineRow>& rows_;
+  RangeMap<LineTable::Sequence>& sequences_;
+  size_t start_ = 0;
 };
 
-void run_extended_opcode(ByteReader operation, RowMatcher& rows) {
+void run_extended_opcode(ByteReader operation, RowKeeper& rows) {
   const uint8_t opcode = operation.byte();
   if (opcode == DW_LNE_end_sequence) rows.end_sequence();
-  if (opcode == DW_LNE_set_address) rows.address = operation.fixed(operation.left());
+  if (opcode == DW_LNE_set_address) rows.row.address = operation.fixed(operation.left());
 }
 
 }  // namespace
@@ -63,7 +60,6 @@ LineTable::LineTable(const ElfFile& file, uint64_t offset) : file_(file) {
   const uint64_t version = unit.fixed(2);
   if (version >= 5) unit.take(2);  // the sizes of an address and a segment selector
   ByteReader header(unit.take(unit.fixed(offset_size)));
-  program_ = unit.take(unit.left());
 
   instruction_size_ = header.byte();
   header.take(version >= 4 ? 2 : 1);           // operations in an instruction; whether rows start as statements
@@ -78,6 +74,7 @@ LineTable::LineTable(const ElfFile& file, uint64_t offset) : file_(file) {
   } else {
     read_names_before_version_5(header);
   }
+  run_program(unit);
 }
 
 void LineTable::read_names_before_version_5(ByteReader& header) {
@@ -129,16 +126,16 @@ std::vector<LineTable::Entry> LineTable::read_entries(ByteReader& header, size_t
   return entries;
 }
 
-std::vector<LinePosition> LineTable::find(std::span<const uint64_t> addresses) const {
-  RowMatcher rows(file_, addresses);
+void LineTable::run_program(ByteReader program) {
+  RowKeeper rows(file_, rows_, sequences_);
   const size_t first_special = operand_counts_.size() + 1;
-  const auto advance = [&](uint64_t instructions) { rows.address += instructions * instruction_size_; };
+  const auto advance = [&](uint64_t instructions) { rows.row.address += instructions * instruction_size_; };
 
-  for (ByteReader program(program_); !program.at_end();) {
+  while (!program.at_end()) {
     const uint8_t opcode = program.byte();
     if (opcode >= first_special) {
       advance((opcode - first_special) / line_range_);
-      rows.position.line += line_base_ + (opcode - first_special) % line_range_;
+      rows.row.line += line_base_ + (opcode - first_special) % line_range_;
       rows.add_row();
       continue;
     }
@@ -147,15 +144,29 @@ std::vector<LinePosition> LineTable::find(std::span<const uint64_t> addresses) c
       case DW_LNS_copy: rows.add_row(); break;
       case DW_LNS_advance_pc: advance(program.uleb()); break;
       case DW_LNS_const_add_pc: advance((255 - first_special) / line_range_); break;
-      case DW_LNS_fixed_advance_pc: rows.address += program.fixed(2); break;
-      case DW_LNS_advance_line: rows.position.line += static_cast<uint32_t>(program.sleb()); break;
-      case DW_LNS_set_file: rows.position.file = program.uleb(); break;
-      case DW_LNS_set_column: rows.position.column = static_cast<uint32_t>(program.uleb()); break;
+      case DW_LNS_fixed_advance_pc: rows.row.address += program.fixed(2); break;
+      case DW_LNS_advance_line: rows.row.line += static_cast<uint32_t>(program.sleb()); break;
+      case DW_LNS_set_file: rows.row.file = static_cast<uint32_t>(program.uleb()); break;
+      case DW_LNS_set_column: rows.row.column = static_cast<uint32_t>(program.uleb()); break;
       default:
         for (auto operands = static_cast<int>(operand_counts_[opcode - 1]); operands > 0; --operands) program.uleb();
     }
   }
-  return rows.take_positions();
+  sequences_.finish([](const Sequence& left, const Sequence& right) { return left.first < right.first; });
+}
+
+const LineRow* LineTable::find(uint64_t address) const {
+  const auto* sequence = sequences_.find(address);
+  if (sequence == nullptr) return nullptr;
+  const LineRow* rows = rows_.data();
+  return std::ranges::upper_bound(rows + sequence->value.first, rows + sequence->value.end, address, {},
+                                  &LineRow::address) -
+         1;
+}
+
+void LineTable::add_boundaries(std::vector<uint64_t>& boundaries) const {
+  for (const LineRow& row : rows_) boundaries.push_back(row.address);
+  for (const auto& sequence : sequences_.ranges()) boundaries.push_back(sequence.end);
 }
 
 std::string LineTable::file_name(uint64_t index) const {

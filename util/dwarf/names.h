@@ -1,17 +1,31 @@
-// Function names as their programmer would write them.
+// The names of the functions that DWARF describes.
 #pragma once
 
 #include <elfutils/libdw.h>
 
+#include <deque>
 #include <string>
-#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "util/dwarf/frame.h"
 
 namespace rankstack::dwarf {
 
-// A name that is not mangled comes back unchanged.
-std::string demangle(std::string_view symbol);
+class FunctionNames {
+ public:
+  // For a function or an inlined call. It lives as long as this object.
+  const Function* of(Dwarf_Die function);
 
-// The name of a function or inlined call; empty if it has none.
-std::string function_name(Dwarf_Die function);
+ private:
+  const Function* describe(Dwarf_Die function);
+  std::string enclosing_scopes(Dwarf_Die declaration);
+  Dwarf_Die* child_holding(Dwarf_Die& parent, const Dwarf_Die& target);
+
+  std::deque<Function> functions_;
+  // By the address of an entry, and of a mangled name, so that each is demangled once.
+  std::unordered_map<const void*, const Function*> known_;
+  std::unordered_map<const void*, std::vector<Dwarf_Die>> children_;
+};
 
 }  // namespace rankstack::dwarf

@@ -26,4 +26,9 @@ struct SourceLocation {
   bool operator==(const SourceLocation&) const = default;
 };
 
+struct Symbolized {
+  std::vector<SourceLocation> locations;  // one for each address
+  std::string problem;                    // why debug information that exists could not be used
+};
+
 }  // namespace rankstack::dwarf

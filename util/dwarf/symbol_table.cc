@@ -1,45 +1,59 @@
 #include "util/dwarf/symbol_table.h"
 
-#include <algorithm>
 #include <cstring>
+#include <tuple>
 
 namespace rankstack::dwarf {
-namespace {
 
-// Of a function's aliases, users know the one with the fewest leading underscores, and of those
-// the strong one: raise, not gsignal.
-bool is_better(const Symbol& candidate, const Symbol& known) {
-  if (known.name.empty() || candidate.start != known.start) return candidate.start >= known.start;
-  const auto obscurity = [](const Symbol& symbol) {
-    return std::pair(symbol.name.find_first_not_of('_'), symbol.is_weak);
-  };
-  return obscurity(candidate) < obscurity(known);
+std::string_view Symbol::name() const { return {text, std::strcspn(text, "@")}; }
+
+SymbolTable::SymbolTable(std::initializer_list<const ElfFile*> files) {
+  for (const ElfFile* file : files) {
+    if (file == nullptr) continue;
+    read(*file, ".dynsym");
+    read(*file, ".symtab");
+  }
+  for (const Symbol& symbol : symbols_) by_address_.add(symbol.start, symbol.start + symbol.size, &symbol);
+  // Of a function's aliases, users know the exported one with the fewest leading underscores, and of those the
+  // strong one: raise, not gsignal.
+  by_address_.finish([](const Symbol* left, const Symbol* right) {
+    if (left->is_exported != right->is_exported) return left->is_exported;
+    const auto obscurity = [](const Symbol* symbol) {
+      return std::tuple(std::strspn(symbol->text, "_"), symbol->is_weak, symbol);
+    };
+    return obscurity(left) < obscurity(right);
+  });
 }
 
-}  // namespace
-
-std::vector<Symbol> find_symbols(const ElfFile& file, std::string_view table, std::span<const uint64_t> addresses) {
-  std::vector<Symbol> found(addresses.size());
+void SymbolTable::read(const ElfFile& file, std::string_view table) {
   const Section* section = file.section(table);
-  if (section == nullptr || section->header->sh_link >= file.sections().size()) return found;
+  if (section == nullptr || section->header->sh_link >= file.sections().size()) return;
   const Bytes names = file.sections()[section->header->sh_link].contents;
+  if (names.empty() || names.back() != std::byte{0}) return;
 
   Elf64_Sym entry{};
   for (Bytes rest = section->contents; rest.size() >= sizeof entry; rest = rest.subspan(sizeof entry)) {
     std::memcpy(&entry, rest.data(), sizeof entry);
     const int type = ELF64_ST_TYPE(entry.st_info);
-    if (entry.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_GNU_IFUNC)) continue;
-
-    auto address = std::ranges::lower_bound(addresses, entry.st_value);
-    for (; address != addresses.end() && *address - entry.st_value < entry.st_size; ++address) {
-      const std::string_view versioned = string_at(names, entry.st_name);
-      const Symbol candidate{versioned.substr(0, versioned.find('@')), entry.st_value,
-                             ELF64_ST_BIND(entry.st_info) == STB_WEAK};
-      Symbol& known = found[address - addresses.begin()];
-      if (is_better(candidate, known)) known = candidate;
-    }
+    if (entry.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_GNU_IFUNC) || entry.st_name >= names.size())
+      continue;
+    symbols_.push_back({reinterpret_cast<const char*>(&names[entry.st_name]), entry.st_value, entry.st_size,
+                        table == ".dynsym", ELF64_ST_BIND(entry.st_info) == STB_WEAK});
   }
-  return found;
+}
+
+const Symbol* SymbolTable::at(uint64_t address) const {
+  const auto* range = by_address_.find(address);
+  return range != nullptr ? range->value : nullptr;
+}
+
+std::span<const Symbol* const> SymbolTable::at_page_offset(uint64_t offset) const {
+  const auto offset_of = [](const Symbol* symbol) { return symbol->start % 4096; };
+  if (by_page_offset_.empty()) {
+    for (const Symbol& symbol : symbols_) by_page_offset_.push_back(&symbol);
+    std::ranges::sort(by_page_offset_, {}, offset_of);
+  }
+  return std::ranges::equal_range(by_page_offset_, offset, {}, offset_of);
 }
 
 }  // namespace rankstack::dwarf

@@ -1,23 +1,46 @@
-// Looks addresses up in an ELF symbol table.
+// The function symbols of a binary and of its debug file.
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "util/dwarf/elf_file.h"
+#include "util/dwarf/range_map.h"
 
 namespace rankstack::dwarf {
 
 struct Symbol {
-  std::string_view name;  // mangled; empty if no function holds the address
-  uint64_t start = 0;
-  bool is_weak = false;
+  const char* text;  // mangled, perhaps with "@VERSION"
+  uint64_t start;
+  uint64_t size;
+  bool is_exported;
+  bool is_weak;
+
+  std::string_view name() const;
 };
 
-// The function that holds each of the sorted `addresses`, by the table named `table`. The nearest symbol before
-// an address is never taken on trust: in a stripped library it is usually another function.
-std::vector<Symbol> find_symbols(const ElfFile& file, std::string_view table, std::span<const uint64_t> addresses);
+class SymbolTable {
+ public:
+  // A file may be null. The files must outlive this.
+  explicit SymbolTable(std::initializer_list<const ElfFile*> files);
+  SymbolTable(const SymbolTable&) = delete;
+  SymbolTable& operator=(const SymbolTable&) = delete;
+
+  // The function that holds the address, or null. The nearest symbol before it is never taken on trust: in a
+  // stripped library that is usually another function.
+  const Symbol* at(uint64_t address) const;
+  // All, with their aliases, that start so far into a page of 4 KiB.
+  std::span<const Symbol* const> at_page_offset(uint64_t offset) const;
+
+ private:
+  void read(const ElfFile& file, std::string_view table);
+
+  std::vector<Symbol> symbols_;
+  RangeMap<const Symbol*> by_address_;
+  mutable std::vector<const Symbol*> by_page_offset_;  // filled when it is first used
+};
 
 }  // namespace rankstack::dwarf

@@ -1,119 +1,148 @@
 #include "util/dwarf/symbolizer.h"
 
-#include <dwarf.h>
+#include <fmt/format.h>
+#include <libdeflate.h>
 
-#include <ranges>
 #include <stdexcept>
 
-#include "util/dwarf/debug_info.h"
-#include "util/dwarf/line_table.h"
-#include "util/dwarf/names.h"
-#include "util/dwarf/scopes.h"
-#include "util/dwarf/symbol_table.h"
+#include "util/dwarf/demangle.h"
+#include "util/process/cgroup.h"
+#include "util/process/parallel.h"
 
 namespace rankstack::dwarf {
 namespace {
 
-uint64_t number_of(Dwarf_Die& die, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word number = 0;
-  dwarf_formudata(dwarf_attr(&die, name, &attribute), &number);
-  return number;
-}
-
-struct Unit {
-  LineTable lines;
-  std::string folder;
-
-  SourceFrame frame_at(const LinePosition& position, std::string function) const {
-    std::string file = position.line != 0 ? lines.file_name(position.file) : std::string();
-    if (file.empty()) return {.function = std::move(function)};
-    // Build systems hand the compiler absolute paths; the part below the build's folder says as much.
-    if (file.starts_with(folder + "/") && folder.starts_with('/')) file.erase(0, folder.size() + 1);
-    const bool is_relative = !file.starts_with('/');
-    return {std::move(function), std::move(file), is_relative ? folder : "", position.line, position.column};
-  }
-};
-
-// The line table places the innermost function; each inlined call places the function around it.
-void add_frames(const Unit& unit, LinePosition position, InlineChain& chain, SourceLocation& location) {
-  for (Dwarf_Die& function : std::views::reverse(chain)) {
-    location.frames.push_back(unit.frame_at(position, function_name(function)));
-    position = {number_of(function, DW_AT_call_file), static_cast<uint32_t>(number_of(function, DW_AT_call_line)),
-                static_cast<uint32_t>(number_of(function, DW_AT_call_column))};
-  }
-  if (chain.empty() && position.line != 0) location.frames.push_back(unit.frame_at(position, {}));
-  if (!chain.empty() && location.frames.back().function.empty()) location.frames.back().function = location.symbol;
-}
-
-void add_frames_of_unit(const DebugInfo& debug, Dwarf_Die& root, std::span<const uint64_t> addresses,
-                        std::span<SourceLocation> locations) {
-  std::vector<size_t> indexes = addresses_in(root, addresses, debug.file());
-  // Every unit that uses an inline function claims the one copy that the linker kept.
-  std::erase_if(indexes, [&](size_t index) { return !locations[index].frames.empty(); });
-  if (indexes.empty() || dwarf_hasattr(&root, DW_AT_stmt_list) == 0) return;
-  std::vector<uint64_t> wanted(indexes.size());
-  std::ranges::transform(indexes, wanted.begin(), [&](size_t index) { return addresses[index]; });
-
-  Dwarf_Attribute attribute;
-  const char* folder = dwarf_formstring(dwarf_attr(&root, DW_AT_comp_dir, &attribute));
-  const Unit unit{{debug.file(), number_of(root, DW_AT_stmt_list)}, folder != nullptr ? folder : ""};
-  const std::vector<LinePosition> positions = unit.lines.find(wanted);
-
-  // With split DWARF, the functions are described in a .dwo file.
-  uint8_t unit_type = 0;
-  Dwarf_Die split{};
-  dwarf_cu_info(root.cu, nullptr, &unit_type, nullptr, &split, nullptr, nullptr, nullptr);
-  const bool is_split = unit_type == DW_UT_skeleton && split.addr != nullptr;
-  std::vector<InlineChain> chains = find_inline_chains(is_split ? split : root, wanted, debug.file());
-
-  for (size_t index = 0; index < wanted.size(); ++index) {
-    add_frames(unit, positions[index], chains[index], locations[indexes[index]]);
-  }
-}
-
-void add_source_frames(const DebugInfo& debug, std::span<const uint64_t> addresses,
-                       std::span<SourceLocation> locations) {
-  // Each unit's own ranges are asked, since Clang writes no .debug_aranges.
-  Dwarf_CU* unit = nullptr;
-  Dwarf_Die root;
-  while (dwarf_get_units(debug.dwarf(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
-    add_frames_of_unit(debug, root, addresses, locations);
-  }
-}
-
-void add_symbols(const ElfFile& file, std::span<const uint64_t> addresses, std::span<SourceLocation> locations) {
-  for (const char* table : {".dynsym", ".symtab"}) {
-    const std::vector<Symbol> symbols = find_symbols(file, table, addresses);
-    for (size_t index = 0; index < symbols.size(); ++index) {
-      if (!locations[index].symbol.empty()) continue;
-      locations[index].symbol = demangle(symbols[index].name);
-      locations[index].symbol_start = symbols[index].start;
+void demangle_functions(std::span<const Frame> frames) {
+  std::vector<const Function*> functions;
+  for (const Frame& innermost : frames) {
+    for (const Frame* frame = &innermost; frame != nullptr; frame = frame->caller) {
+      if (frame->function != nullptr && !std::exchange(frame->function->is_demangled, true))
+        functions.push_back(frame->function);
     }
   }
+  constexpr size_t batch = 256;
+  process::parallel_for((functions.size() + batch - 1) / batch, true, [&](size_t index) {
+    const auto rest = std::span(functions).subspan(index * batch);
+    for (const Function* function : rest.first(std::min(batch, rest.size()))) {
+      function->demangled = demangle(function->linkage_name.empty() ? function->name : function->linkage_name);
+    }
+  });
+}
+
+std::string name_for_people(const Function& function) {
+  const bool has_own_name = !function.name.empty() && !is_mangled(function.name);
+  return has_own_name ? function.scopes + std::string(function.name) : function.demangled;
+}
+
+SourceFrame for_people(const Frame& frame) {
+  SourceFrame result{.function = frame.function != nullptr ? name_for_people(*frame.function) : ""};
+  if (frame.file == nullptr || frame.line == 0) return result;
+  std::string_view file = frame.file->name;
+  const std::string_view folder = frame.file->folder;
+  // Build systems hand the compiler absolute paths; the part below the build's folder says as much.
+  if (folder.starts_with('/') && file.starts_with(folder) && file.substr(folder.size()).starts_with('/')) {
+    file.remove_prefix(folder.size() + 1);
+  }
+  return {std::move(result.function), std::string(file), std::string(file.starts_with('/') ? "" : folder), frame.line,
+          frame.column};
 }
 
 }  // namespace
 
-Symbolized symbolize(const Binary& binary, std::span<const uint64_t> addresses, const DebugRoots& roots,
-                     uint64_t room) {
-  Symbolized result{std::vector<SourceLocation>(addresses.size()), {}};
-  std::optional<ElfFile> separate;
-  if (binary.file == nullptr || !DebugInfo::is_in(*binary.file)) {
-    separate = find_by_build_id(binary.build_id, roots);
-    if (!separate && binary.file != nullptr) separate = find_by_debuglink(*binary.file, binary.path, roots);
-  }
-  if (binary.file != nullptr) add_symbols(*binary.file, addresses, result.locations);
-  if (separate) add_symbols(*separate, addresses, result.locations);
+Symbolizer::Symbolizer(Binary binary, const SymbolizerOptions& options)
+    : binary_(std::move(binary)), options_(options) {
+  const ElfFile* file = binary_.file ? &*binary_.file : nullptr;
+  if (file == nullptr || !DebugInfo::is_in(*file))
+    separate_ = find_debug_file(file, binary_.path, binary_.build_id, options.search);
+  if (const ElfFile* debug = debug_file()) shared_part_ = find_shared_part(*debug, options.search);
+}
 
-  const ElfFile* debug_file = separate ? &*separate : binary.file;
-  if (debug_file == nullptr || !DebugInfo::is_in(*debug_file)) return result;
-  try {
-    add_source_frames(DebugInfo(*debug_file, roots, room), addresses, result.locations);
-  } catch (const std::runtime_error& error) {
-    result.problem = error.what();
+const ElfFile* Symbolizer::debug_file() const {
+  const std::optional<ElfFile>& file = separate_ ? separate_ : binary_.file;
+  return file && DebugInfo::is_in(*file) ? &*file : nullptr;
+}
+
+const SymbolTable& Symbolizer::symbols() {
+  if (!symbols_) {
+    symbols_.reset(new SymbolTable{binary_.file ? &*binary_.file : nullptr, separate_ ? &*separate_ : nullptr});
   }
-  return result;
+  return *symbols_;
+}
+
+// A build ID can be set by hand, and outlives the editing of debug sections, so a sample of those is part of it.
+std::string Symbolizer::identity() const {
+  constexpr size_t sample = 1 << 16;
+  std::string identity = binary_.build_id + (shared_part_ ? " dwz" : "");
+  for (const char* name : {".debug_info", ".debug_line", ".debug_str", ".debug_line_str"}) {
+    const Bytes contents = debug_file()->contents(name);
+    const Bytes end = contents.last(std::min(sample, contents.size()));
+    identity += fmt::format(" {}:{:x}", contents.size(), libdeflate_crc32(0, end.data(), end.size()));
+  }
+  return identity;
+}
+
+std::vector<Frame> Symbolizer::look_up(std::span<const uint64_t> addresses) {
+  if (addresses.empty() || !has_debug_info()) return std::vector<Frame>(addresses.size());
+  if (is_index_usable_) {
+    try {
+      if (!index_) index_ = std::make_unique<IndexFile>(options_.cache.read(binary_.build_id), identity());
+      return index_->look_up(addresses);
+    } catch (const std::runtime_error&) {
+      is_index_usable_ = false;
+    }
+  }
+  if (!dwarf_ && failure_.empty()) {
+    try {
+      // The reporter shares the job's memory limit, and libdw needs room beside what is inflated.
+      const uint64_t room = process::memory_room() / 4 * 3;
+      dwarf_ = std::make_unique<DwarfFrames>(DebugInfo(*debug_file(), shared_part_ ? &*shared_part_ : nullptr, room));
+    } catch (const std::runtime_error& error) {
+      failure_ = error.what();
+    }
+  }
+  return dwarf_ ? dwarf_->look_up(addresses) : std::vector<Frame>(addresses.size());
+}
+
+std::vector<Frame> Symbolizer::frames_at(std::span<const uint64_t> addresses) {
+  std::vector<Frame> frames = look_up(addresses);
+  demangle_functions(frames);
+  return frames;
+}
+
+std::vector<SourceLocation> Symbolizer::locate(std::span<const uint64_t> addresses) {
+  const std::vector<Frame> frames = frames_at(addresses);
+  std::vector<SourceLocation> locations(addresses.size());
+  for (size_t index = 0; index < addresses.size(); ++index) {
+    SourceLocation& location = locations[index];
+    if (const Symbol* symbol = symbols().at(addresses[index])) location = {demangle(symbol->name()), symbol->start, {}};
+    if (frames[index].function == nullptr && frames[index].line == 0) continue;
+    for (const Frame* frame = &frames[index]; frame != nullptr; frame = frame->caller)
+      location.frames.push_back(for_people(*frame));
+    if (location.frames.back().function.empty()) location.frames.back().function = location.symbol;
+  }
+  return locations;
+}
+
+std::string Symbolizer::problem() const {
+  if (!failure_.empty()) return failure_;
+  if (dwarf_ && !dwarf_->problem().empty()) return dwarf_->problem();
+  const std::optional<ElfFile>& file = separate_ ? separate_ : binary_.file;
+  if (file && file->is_cut_short()) return fmt::format("{} is cut short or damaged", file->path());
+  if (file && !shared_part_ && file->section(".gnu_debugaltlink") != nullptr) {
+    return fmt::format("{}, which has some of its names, cannot be found",
+                       string_at(file->contents(".gnu_debugaltlink"), 0));
+  }
+  return {};
+}
+
+void Symbolizer::update_cache() {
+  if (!options_.cache.is_on() || binary_.build_id.empty()) return;
+  if (index_ && is_index_usable_) options_.cache.mark_as_used(binary_.build_id);
+  if (!dwarf_ || !problem().empty()) return;
+  options_.cache.prepare();
+  const std::vector<Row> rows = dwarf_->all_rows();
+  const std::string index = problem().empty() ? encode_index(rows, identity()) : "";
+  if (!index.empty()) options_.cache.write(binary_.build_id, index);
 }
 
 }  // namespace rankstack::dwarf

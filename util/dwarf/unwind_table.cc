@@ -46,7 +46,7 @@ std::optional<UnwindRule> UnwindTable::decode(uint64_t address) {
   UnwindRule rule;
   Dwarf_Op* operations = nullptr;
   size_t count = 0;
-  const int return_address = dwarf_frame_info(frame.get(), nullptr, nullptr, &rule.is_signal_return);
+  const int return_address = dwarf_frame_info(frame.get(), &rule.start, nullptr, &rule.is_signal_return);
   if (return_address < 0 || dwarf_frame_cfa(frame.get(), &operations, &count) != 0) return std::nullopt;
   rule.frame_address.assign(operations, operations + count);
 

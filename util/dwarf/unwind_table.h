@@ -22,6 +22,7 @@ struct UnwindRule {
   Expression frame_address;
   // Where each of the caller's registers is; empty if it is unchanged or lost.
   std::array<Expression, std::tuple_size_v<safe::cpu::Registers>> saved;
+  uint64_t start = 0;  // of the addresses that it is for
   bool is_signal_return = false;
 
   // Whether this is the first function of its thread.

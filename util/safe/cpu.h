@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -51,6 +53,7 @@ inline Registers registers_of(const mcontext_t& context) {
 
 inline void set_position(mcontext_t& context, const Registers& registers) {
   context.gregs[REG_RIP] = static_cast<greg_t>(registers[program_counter]);
+  context.gregs[REG_RBP] = static_cast<greg_t>(registers[frame_pointer]);
   context.gregs[REG_RSP] = static_cast<greg_t>(registers[stack_pointer]);
 }
 
@@ -94,6 +97,32 @@ inline bool ends_with_call(const CallSite& code) {
 
 // The code that a signal handler returns to: mov $SYS_rt_sigreturn, %rax; syscall.
 inline constexpr std::array<uint8_t, 9> signal_return_code{0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+
+// What the kernel puts on the stack for a handler. Its ucontext is shorter than libc's.
+struct SignalFrame {
+  const uint8_t* return_address;
+  std::array<std::byte, offsetof(ucontext_t, uc_sigmask) + sizeof(uint64_t)> context;
+  siginfo_t info;
+};
+
+// Where that would be, if the kernel had called the function with this __builtin_frame_address(0).
+inline SignalFrame* signal_frame_above(void* frame) {
+  return reinterpret_cast<SignalFrame*>(static_cast<uint64_t*>(frame) + 1);
+}
+
+inline SignalFrame* signal_frame_of(void* context) {
+  return reinterpret_cast<SignalFrame*>(reinterpret_cast<uint64_t>(context) - offsetof(SignalFrame, context));
+}
+
+// Enough registers to unwind from the call of the function with this __builtin_frame_address(0).
+inline Registers registers_at_call(const void* frame) {
+  const auto* words = static_cast<const uint64_t*>(frame);
+  Registers registers{};
+  registers[frame_pointer] = words[0];
+  registers[program_counter] = words[1] - 1;
+  registers[stack_pointer] = reinterpret_cast<uint64_t>(words + 2);
+  return registers;
+}
 
 // Runs `function` on another stack. The unwind table leads back to the first one.
 [[gnu::naked, gnu::noinline]] inline void call_on_stack(void (* /*function*/)(), void* /*top*/) {

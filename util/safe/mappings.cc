@@ -32,7 +32,11 @@ Mapping take_mapping(std::string_view& line) {
 }  // namespace
 
 int for_each_mapping(int maps_fd, FunctionRef<void(const Mapping&, std::string_view)> visit) {
-  std::array<char, 2048> buffer;
+  std::array<char, 4352> buffer;
+  return for_each_mapping(maps_fd, buffer, visit);
+}
+
+int for_each_mapping(int maps_fd, std::span<char> buffer, FunctionRef<void(const Mapping&, std::string_view)> visit) {
   Mapping first_page;
   return for_each_piece(maps_fd, '\n', buffer, [&](std::string_view line) {
     Mapping mapping = take_mapping(line);

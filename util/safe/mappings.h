@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "util/safe/function_ref.h"
@@ -24,5 +25,9 @@ struct Mapping {
 
 // Calls `visit` with each mapping, by rising address, and its path or [name]. Returns 0 or an errno value.
 int for_each_mapping(int maps_fd, FunctionRef<void(const Mapping&, std::string_view path)> visit);
+
+// With a buffer from the caller, who may have little stack. It must hold the longest line.
+int for_each_mapping(int maps_fd, std::span<char> buffer,
+                     FunctionRef<void(const Mapping&, std::string_view path)> visit);
 
 }  // namespace rankstack::safe

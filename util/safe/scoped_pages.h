@@ -29,6 +29,12 @@ class ScopedPages {
     if (!bytes_.empty()) sys(SYS_munmap, bytes_.data(), bytes_.size());
   }
 
+  // Puts a private copy of a file's first `size` bytes at the start.
+  bool map_file(int fd, size_t size) {
+    return size <= bytes_.size() && sys(SYS_mmap, bytes_.data(), size, PROT_READ | PROT_WRITE,
+                                        MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, fd, 0) > 0;
+  }
+
   explicit operator bool() const { return !bytes_.empty(); }
   std::span<std::byte> bytes() const { return bytes_; }
   std::span<char> characters() const { return {reinterpret_cast<char*>(bytes_.data()), bytes_.size()}; }

@@ -46,6 +46,9 @@ inline SignalSet set_signal_mask(SignalSet blocked) {
   return before;
 }
 
+// For a signal whose siginfo was lost. The kernel has no such code, and takes it as one that a program chose.
+inline constexpr int unknown_signal_code = -128;
+
 // Whether si_code says that a process sent the signal, so that si_pid is set and si_addr is not.
 inline bool is_sent(int code) { return code == SI_USER || code == SI_TKILL || code == SI_QUEUE; }
 

@@ -54,6 +54,13 @@ inline bool take_prefix(std::string_view& text, std::string_view prefix) {
 
 inline std::string_view base_name(std::string_view path) { return skip(path, path.rfind('/') + 1); }
 
+// Whether the path is that of the library `stem`, of any version: libpsm2.so.2 or libpsm2-4f1c.so, but not
+// libpsmile.so.
+inline bool is_library(std::string_view path, std::string_view stem) {
+  const std::string_view name = base_name(path);
+  return name.starts_with(stem) && skip(name, stem.size()).find_first_of(".-") == 0;
+}
+
 inline std::string_view folder_of(std::string_view path) {
   return path.find('/') == std::string_view::npos ? "." : first(path, path.rfind('/'));
 }

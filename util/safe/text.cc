@@ -57,16 +57,22 @@ Text& Text::operator<<(HexBytes run) {
   return *this;
 }
 
-Text& Text::operator<<(Escaped foreign) {
-  const auto at = [&](size_t index) -> uint8_t { return index < foreign.text.size() ? foreign.text[index] : 0; };
-  for (size_t index = 0; index < foreign.text.size(); ++index) {
+void append_escaped(std::string_view text, FunctionRef<void(std::string_view)> append) {
+  // Without branches, so that the compiler tests many bytes at once.
+  uint8_t is_unusual = 0;
+  for (const char letter : text) is_unusual |= static_cast<uint8_t>(static_cast<uint8_t>(letter - ' ') >= 0x7f - ' ');
+  if (is_unusual == 0) return append(text);
+
+  const auto at = [&](size_t index) -> uint8_t { return index < text.size() ? text[index] : 0; };
+  for (size_t index = 0; index < text.size(); ++index) {
     const uint8_t byte = at(index);
-    if (is_control(at(index - 1), byte, at(index + 1))) {
-      *this << "\\x" << HexBytes{{&byte, 1}};
-    } else {
-      *this << foreign.text[index];
-    }
+    const bool is_escaped = is_control(at(index - 1), byte, at(index + 1));
+    append(is_escaped ? FixedText<8>("\\x", HexBytes{{&byte, 1}}).view() : std::string_view(&text[index], 1));
   }
+}
+
+Text& Text::operator<<(Escaped foreign) {
+  append_escaped(foreign.text, [this](std::string_view piece) { *this << piece; });
   return *this;
 }
 

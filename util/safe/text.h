@@ -7,6 +7,8 @@
 #include <span>
 #include <string_view>
 
+#include "util/safe/function_ref.h"
+
 namespace rankstack::safe {
 
 struct Hex {  // with 0x
@@ -24,6 +26,9 @@ struct Padded {
 struct Escaped {
   std::string_view text;
 };
+// The same for text of any length: `append` gets it in pieces.
+void append_escaped(std::string_view text, FunctionRef<void(std::string_view)> append);
+
 // The description of an errno value.
 struct Error {
   int number;

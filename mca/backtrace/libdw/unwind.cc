@@ -34,6 +34,11 @@ const dwarf::UnwindRule* rule_at(const Subject& subject, uint64_t address) {
   return table != nullptr ? table->rule_at(address - module->image.bias) : nullptr;
 }
 
+bool is_function_start(const Subject& subject, uint64_t address) {
+  const dwarf::UnwindRule* rule = rule_at(subject, address);
+  return rule != nullptr && rule->start + subject.space.module_at(address)->image.bias == address;
+}
+
 // For a call through a bad pointer, for generated code and for assembly without a table.
 std::optional<cpu::Registers> guess_caller(const process::AddressSpace& space, const cpu::Registers& registers,
                                            bool was_interrupted) {
@@ -63,7 +68,8 @@ const char* unwind(const rankstack_host* /*host*/, const rankstack_process* proc
   for (uint16_t flags = RANKSTACK_FRAME_EXACT;;) {
     const RawFrame frame{.pc = registers[cpu::program_counter], .sp = registers[cpu::stack_pointer], .flags = flags};
     const dwarf::UnwindRule* rule = rule_at(subject, frame.lookup_address());
-    if (!frames->add(frames, frame.pc, frame.sp, flags)) return "the stack is too deep to follow";
+    if (!frames->add(frames, frame.pc, frame.sp, flags))
+      return "the stack goes round in a loop, or is too deep to follow";
     if (rule != nullptr && rule->has_no_caller()) return nullptr;
 
     const auto caller = rule != nullptr ? rule->caller(registers, read)
@@ -79,7 +85,11 @@ const char* unwind(const rankstack_host* /*host*/, const rankstack_process* proc
     }
     // Fibers and some runtimes end their stacks with a zero.
     if (registers[cpu::program_counter] == 0) return "this frame's return address is 0";
-    if (!is_return_address(space, registers[cpu::program_counter])) return untrusted_return_address;
+    if (!is_return_address(space, registers[cpu::program_counter])) {
+      return is_function_start(subject, registers[cpu::program_counter])
+                 ? "this frame returns to the start of a function, as the first of a fiber does"
+                 : untrusted_return_address;
+    }
     flags = rule == nullptr && space.is_code(frame.pc) ? RANKSTACK_FRAME_AFTER_GAP : 0;
   }
 }

@@ -15,6 +15,9 @@ constexpr size_t outermost_kept = 16;
 }  // namespace
 
 bool StackTrace::add(uint64_t pc, uint64_t sp, unsigned flags) {
+  // An overflow of the alternate stack writes the second signal's frame over the first's.
+  const auto is_same = [&](const RawFrame& known) { return known.pc == pc && known.sp == sp; };
+  if ((flags & RANKSTACK_FRAME_EXACT) != 0 && sp != 0 && std::ranges::any_of(frames(), is_same)) return false;
   if (is_folding_) {
     const RawFrame& last = frames_[size_ - 1];
     is_folding_ = pc == frames_[size_ - last.cycle + (depth_ - last.depth - 1) % last.cycle].pc;

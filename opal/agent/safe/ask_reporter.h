@@ -15,7 +15,7 @@ inline node::Request request_from(const ucontext_t& context, node::Purpose purpo
   return {.purpose = purpose,
           .identity = config.identity,
           .pid = safe::process_id(),
-          .thread = state_of_this_thread(context),
+          .thread = state_of_this_thread(safe::cpu::registers_of(context.uc_mcontext)),
           .answer = &answer};
 }
 

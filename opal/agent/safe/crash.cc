@@ -1,8 +1,8 @@
 #include "opal/agent/safe/crash.h"
 
 #include <atomic>
-#include <cstring>
 
+#include "opal/agent/safe/arrival.h"
 #include "opal/agent/safe/ask_reporter.h"
 #include "opal/agent/safe/config.h"
 #include "opal/agent/safe/death.h"
@@ -10,6 +10,7 @@
 #include "opal/agent/safe/held_frames.h"
 #include "opal/agent/safe/own_report.h"
 #include "opal/agent/safe/stop_threads.h"
+#include "opal/node/safe/lineage.h"
 #include "util/safe/signals.h"
 #include "util/safe/text.h"
 
@@ -20,8 +21,9 @@ using namespace std::chrono_literals;
 
 // Holds a pid and not a flag, since a forked child inherits it.
 std::atomic<int> dying_process;
-const siginfo_t* crash_signal;
+siginfo_t crash_signal;
 ucontext_t* crash_context;
+ucontext_t stand_in_context;
 // The program's alternate stack may be as small as SIGSTKSZ.
 alignas(16) std::array<std::byte, 256 << 10> crash_stack;
 
@@ -40,9 +42,21 @@ void describe_failure(safe::HelperEnd end, int error, safe::Text& reason) {
   }
 }
 
+bool is_child_of_rank(safe::Deadline deadline) {
+  const int pid = safe::process_id();
+  bool is_child = node::is_plainly_child(config.identity, pid);
+  if (is_child || config.identity.standing != node::Standing::open) return is_child;
+  const auto parent = static_cast<int>(safe::sys(SYS_getppid));
+  run_with_descriptors([&] { is_child = node::is_child_by_libraries(config.identity, pid, parent); }, deadline);
+  return is_child;
+}
+
 void report(node::Answer& answer, safe::Deadline deadline) {
   node::Request request = request_from(*crash_context, node::Purpose::crash, answer);
-  request.signal = *crash_signal;
+  request.signal = crash_signal;
+  request.is_child = is_child_of_rank(deadline.share(10));
+  // A rank may well end its own children.
+  if (request.is_child && crash_signal.si_signo == SIGTERM) return;
   request.stopped_threads = &stopped_threads;
   hold_frames(*crash_context, request, deadline.share(25, 4s));
 
@@ -75,18 +89,25 @@ void handle_on_crash_stack() {
 
 }  // namespace
 
-void handle_crash(int /*signal*/, siginfo_t* info, void* context) {
+void handle_crash(int signal, siginfo_t* /*info*/, void* context) {
   safe::set_signal_mask(safe::SignalSet::all());
-  auto& interrupted = *static_cast<ucontext_t*>(context);
+  const Arrival arrival = examine_arrival(signal, context, __builtin_frame_address(0));
+  const safe::cpu::Registers registers = arrival.context != nullptr
+                                             ? safe::cpu::registers_of(arrival.context->uc_mcontext)
+                                             : safe::cpu::registers_at_call(__builtin_frame_address(0));
   const int pid = safe::process_id();
-  if (dying_process.exchange(pid) == pid) stop_this_thread(interrupted);
+  if (dying_process.exchange(pid) == pid) stop_this_thread(registers);
 
-  crash_signal = info;
-  crash_context = &interrupted;
+  crash_context = arrival.context != nullptr ? arrival.context : &stand_in_context;
+  safe::cpu::set_position(crash_context->uc_mcontext, registers);
+  if (arrival.info != nullptr) {
+    crash_signal = *arrival.info;
+  } else {
+    crash_signal.si_signo = signal;
+    crash_signal.si_code = safe::unknown_signal_code;
+  }
   safe::cpu::call_on_stack(handle_on_crash_stack, crash_stack.data() + crash_stack.size());
-
-  const auto& code = safe::cpu::signal_return_code;
-  arrange_death(*info, interrupted, std::memcmp(__builtin_return_address(0), code.data(), code.size()) == 0);
+  arrange_death(crash_signal, *crash_context, arrival.returns_to_kernel);
 }
 
 }  // namespace rankstack::agent

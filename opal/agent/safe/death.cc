@@ -58,7 +58,8 @@ void arrange_death(const siginfo_t& info, ucontext_t& context, bool returns_to_k
   // The first process of a container cannot be killed by a signal that is sent, only by a fault that recurs.
   if (pid == 1 && (info.si_code <= 0 || !returns_to_kernel)) sys(SYS_exit_group, 128 + signal);
 
-  if (sys(SYS_rt_tgsigqueueinfo, pid, safe::thread_id(), signal, &info) != 0) {
+  if (info.si_code == safe::unknown_signal_code ||
+      sys(SYS_rt_tgsigqueueinfo, pid, safe::thread_id(), signal, &info) != 0) {
     sys(SYS_tgkill, pid, safe::thread_id(), signal);
   }
   const safe::SignalSet all_others = safe::SignalSet::all().without(safe::SignalSet::of({signal}));

@@ -9,6 +9,7 @@
 #include "opal/agent/safe/libc.h"
 #include "util/safe/io.h"
 #include "util/safe/mappings.h"
+#include "util/safe/scoped_pages.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::agent {
@@ -17,6 +18,7 @@ namespace {
 using Action = struct sigaction;
 
 safe::SignalSet managed;
+int managing_process;
 // What the program is told while the kernel has one of the agent's two handlers.
 std::array<Action, safe::SignalSet::highest + 1> believed;
 // Spares a program that sets its handlers over and over the reading of its mappings.
@@ -36,11 +38,12 @@ bool gives_way(sighandler_t handler) {
   if (std::ranges::any_of(known_own_handlers, [&](const auto& known) { return known == handler; })) return false;
   bool is_yielding = false;
   const safe::ScopedFd maps = safe::open_file("/proc/thread-self/maps");
-  safe::for_each_mapping(maps.get(), [&](const safe::Mapping& mapping, std::string_view path) {
+  const safe::ScopedPages buffer(8192);
+  if (!maps || !buffer) return false;
+  safe::for_each_mapping(maps.get(), buffer.characters(), [&](const safe::Mapping& mapping, std::string_view path) {
     if (!mapping.contains(reinterpret_cast<uint64_t>(handler))) return;
     for (size_t index = 0; index < yielding_libraries.size(); ++index) {
-      is_yielding |= safe::base_name(path).starts_with(yielding_libraries[index].file_start) &&
-                     !config.library_keeps_handler[index];
+      is_yielding |= safe::is_library(path, yielding_libraries[index].stem) && !config.library_keeps_handler[index];
     }
   });
   if (!is_yielding) known_own_handlers[known_own_count++ % known_own_handlers.size()] = handler;
@@ -64,6 +67,9 @@ void run_handler_once(int signal, siginfo_t* info, void* context) {
 bool is_agents(const Action& action) {
   return action.sa_sigaction == handle_crash || action.sa_sigaction == run_handler_once;
 }
+
+// A child of vfork shares these tables with its parent, but not its signal actions.
+bool is_managed(int signal) { return managed.contains(signal) && safe::process_id() == managing_process; }
 
 enum class Owner : uint8_t { agent, program };
 
@@ -95,7 +101,10 @@ sighandler_t set_handler(int signal, sighandler_t handler, int flags) {
 
 }  // namespace
 
+void manage_in_this_process() { managing_process = safe::process_id(); }
+
 safe::SignalSet manage_signals(safe::SignalSet signals, Visibility visibility) {
+  manage_in_this_process();
   const safe::SignalSet before = std::exchange(managed, signals.without(safe::harmless_signals));
   safe::SignalSet kept;
   for (int signal = 1; signal <= safe::SignalSet::highest; ++signal) {
@@ -116,7 +125,7 @@ safe::SignalSet manage_signals(safe::SignalSet signals, Visibility visibility) {
 }
 
 int program_sigaction(int signal, const Action* action, Action* old) {
-  if (!managed.contains(signal)) return next.sigaction(signal, action, old);
+  if (!is_managed(signal)) return next.sigaction(signal, action, old);
   Action current{};
   libc_sigaction(signal, nullptr, &current);
   if (is_agents(current)) {
@@ -130,12 +139,12 @@ int program_sigaction(int signal, const Action* action, Action* old) {
 }
 
 sighandler_t program_signal(int signal, sighandler_t handler) {
-  if (!managed.contains(signal) || handler == SIG_ERR) return next.signal(signal, handler);
+  if (!is_managed(signal) || handler == SIG_ERR) return next.signal(signal, handler);
   return set_handler(signal, handler, SA_RESTART);
 }
 
 sighandler_t program_sysv_signal(int signal, sighandler_t handler) {
-  if (!managed.contains(signal) || handler == SIG_ERR) return next.sysv_signal(signal, handler);
+  if (!is_managed(signal) || handler == SIG_ERR) return next.sysv_signal(signal, handler);
   return set_handler(signal, handler, static_cast<int>(SA_RESETHAND | SA_NODEFER));
 }
 

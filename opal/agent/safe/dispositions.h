@@ -16,6 +16,9 @@ enum class Visibility : uint8_t { hidden, shown };
 // the program keeps.
 safe::SignalSet manage_signals(safe::SignalSet signals, Visibility visibility);
 
+// Call in the child of a fork.
+void manage_in_this_process();
+
 // What the program's calls become.
 int program_sigaction(int signal, const struct sigaction* action, struct sigaction* old);
 sighandler_t program_signal(int signal, sighandler_t handler);

@@ -8,15 +8,15 @@
 namespace rankstack::agent {
 
 struct YieldingLibrary {
-  std::string_view file_start;
+  std::string_view stem;
   std::string_view name;
   // If this variable asks for "freeze" or "debug", the user wants the library's handler, and it stays.
   const char* variable = nullptr;
 };
 
 inline constexpr std::array yielding_libraries{
-    YieldingLibrary{"libopen-pal", "Open MPI"}, YieldingLibrary{"libucs.", "UCX", "UCX_HANDLE_ERRORS"},
-    YieldingLibrary{"libinfinipath", "PSM"},    YieldingLibrary{"libpsm", "PSM2"},
+    YieldingLibrary{"libopen-pal", "Open MPI"}, YieldingLibrary{"libucs", "UCX", "UCX_HANDLE_ERRORS"},
+    YieldingLibrary{"libinfinipath", "PSM"},    YieldingLibrary{"libpsm2", "PSM2"},
     YieldingLibrary{"libgfortran", "gfortran"},
 };
 

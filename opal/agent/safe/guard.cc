@@ -1,9 +1,13 @@
 #include "opal/agent/safe/guard.h"
 
+#include <sys/time.h>
+
 #include <array>
 
 #include "opal/agent/safe/libc.h"
 #include "opal/agent/safe/stop_threads.h"
+#include "opal/node/safe/courier.h"
+#include "util/safe/io.h"
 #include "util/safe/signals.h"
 
 namespace rankstack::agent {
@@ -16,7 +20,8 @@ using JumpBuffer = std::array<void*, 5>;
 
 // An unwinder that is lost may call abort. libunwind blocks all that it can while it waits for the loader's lock.
 constexpr int timer_signal = safe::cancel_signal;
-constexpr safe::SignalSet guarded_signals{safe::fault_signals.bits | safe::SignalSet::of({SIGABRT, timer_signal}).bits};
+constexpr safe::SignalSet guarded_signals{
+    safe::fault_signals.bits | safe::SignalSet::of({SIGABRT, SIGALRM, timer_signal, safe::setuid_signal}).bits};
 constexpr safe::SignalSet all_but_guarded = safe::SignalSet::all().without(guarded_signals);
 
 int guarded_process;
@@ -27,12 +32,23 @@ alignas(16) std::array<std::byte, 128 << 10> helper_stack;
 
 void handle_second_signal(int signal, siginfo_t* info, void* context) {
   if (safe::process_id() != guarded_process) sys(SYS_exit_group, 1);  // a helper
-  if (safe::thread_id() != guarded_thread) stop_this_thread(*static_cast<ucontext_t*>(context));
+  if (safe::thread_id() != guarded_thread)
+    stop_this_thread(safe::cpu::registers_of(static_cast<ucontext_t*>(context)->uc_mcontext));
   const bool is_from_outside = safe::is_sent(info->si_code) && info->si_pid != guarded_process;
-  const bool is_early = signal == timer_signal && (way_out == nullptr || !step_deadline->passed());
+  const bool is_early =
+      !safe::fault_signals.contains(signal) && signal != SIGABRT && (way_out == nullptr || !step_deadline->passed());
   if (is_from_outside || is_early) return;
   if (way_out != nullptr) __builtin_longjmp(way_out->data(), 1);
   sys(SYS_kill, guarded_process, SIGKILL);
+}
+
+// libc's sigaction refuses libc's private signals, so the flags and the restorer are copied from SIGSEGV's action.
+void take_signal(int signal) {
+  safe::cpu::KernelSignalAction action{};
+  sys(SYS_rt_sigaction, SIGSEGV, nullptr, &action, sizeof action.mask);
+  action.handler = reinterpret_cast<void*>(handle_second_signal);
+  action.mask = safe::SignalSet::all().bits;
+  sys(SYS_rt_sigaction, signal, &action, nullptr, sizeof action.mask);
 }
 
 [[gnu::noinline]] bool run_until_escape(safe::FunctionRef<void()> step) {
@@ -59,22 +75,17 @@ void install_guard() {
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   libc_sigaction(SIGSEGV, &action, nullptr);
   for (int signal = 1; signal <= safe::SignalSet::highest; ++signal) {
-    if (guarded_signals.contains(signal)) take_signal(signal, handle_second_signal);
+    if (guarded_signals.contains(signal)) take_signal(signal);
   }
-}
-
-// libc's sigaction refuses libc's private signals, so the flags and the restorer are copied from SIGSEGV's action.
-void take_signal(int signal, void (*handler)(int, siginfo_t*, void*)) {
-  safe::cpu::KernelSignalAction action{};
-  sys(SYS_rt_sigaction, SIGSEGV, nullptr, &action, sizeof action.mask);
-  action.handler = reinterpret_cast<void*>(handler);
-  action.mask = safe::SignalSet::all().bits;
-  sys(SYS_rt_sigaction, signal, &action, nullptr, sizeof action.mask);
 }
 
 bool run_guarded(safe::FunctionRef<void()> step, safe::Deadline deadline) {
   step_deadline = &deadline;
   const ScopedTimer timer(timer_signal, deadline);
+  // That timer needs room in the signal queue, and this one does not.
+  const auto left = std::chrono::ceil<std::chrono::microseconds>(deadline.left()).count() + 1;
+  const itimerval alarm{{}, {left / std::micro::den, left % std::micro::den}};
+  sys(SYS_setitimer, ITIMER_REAL, &alarm, nullptr);
   const bool has_finished = run_until_escape(step);
   safe::set_signal_mask(safe::SignalSet::all());
   way_out = nullptr;
@@ -89,6 +100,18 @@ safe::HelperEnd run_apart(safe::FunctionRef<void()> step, safe::Deadline deadlin
     step();
   };
   return safe::run_in_helper(step_with_faults_caught, helper_stack, deadline);
+}
+
+void run_with_descriptors(safe::FunctionRef<void()> step, safe::Deadline deadline) {
+  const auto in_helper = [&] {
+    node::free_descriptors();
+    step();
+  };
+  const auto in_place = [&] {
+    if (!safe::open_file("/", O_PATH)) node::free_descriptors();
+    step();
+  };
+  if (run_apart(in_helper, deadline) == safe::HelperEnd::not_started) run_guarded(in_place, deadline);
 }
 
 ScopedTimer::ScopedTimer(int signal, safe::Deadline deadline) {

@@ -12,26 +12,12 @@ namespace {
 
 std::array<char, 64 << 10> report_buffer;
 
-// With no process to spare, the step runs here. Descriptors are then closed only if none is free: the rank's
-// peers notice that, and may end the job.
-void run_with_descriptors(safe::FunctionRef<void()> step, safe::Deadline deadline) {
-  const auto in_helper = [&] {
-    node::free_descriptors();
-    step();
-  };
-  const auto in_place = [&] {
-    if (!safe::open_file("/", O_PATH)) node::free_descriptors();
-    step();
-  };
-  if (run_apart(in_helper, deadline) == safe::HelperEnd::not_started) run_guarded(in_place, deadline);
-}
-
 void compose(const node::Request& request, const RawFrames& frames, std::string_view reason, safe::Text& text) {
   const node::Identity& identity = request.identity;
   const auto prefix = render::process_prefix(identity.host.data(), request.pid);
   render::Lines lines(text, prefix.view());
   lines.header({record::Signal::received_by(request.pid, request.signal), identity.rank, identity.size,
-                identity.rank >= 0 && request.pid != identity.pid, request.thread.id, request.thread.name.data()});
+                request.is_child, request.thread.id, request.thread.name.data()});
   frames.write_with_build_ids(lines, request.held_frames, request.held_broke_off);
   lines.note(safe::Message("there are no lines, since the reporter ", reason).view());
   lines.footer();

@@ -5,7 +5,6 @@
 #include <atomic>
 
 #include "opal/agent/safe/guard.h"
-#include "opal/node/safe/courier.h"
 #include "util/safe/io.h"
 #include "util/safe/signals.h"
 #include "util/safe/strings.h"
@@ -16,10 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using safe::sys;
-
-void handle_stop_signal(int /*signal*/, siginfo_t* /*info*/, void* context) {
-  stop_this_thread(*static_cast<ucontext_t*>(context));
-}
 
 // A main thread that has exited stays listed, but no longer has the process's program.
 bool has_main_thread_exited(int pid) {
@@ -36,7 +31,10 @@ bool signal_threads(int pid, int reporting_thread) {
         safe::for_each_entry(safe::FixedText<32>("/proc/", pid, "/task").c_str(), [&](std::string_view name) {
           const int thread = safe::parse_number<int>(name).value_or(reporting_thread);
           if (thread == reporting_thread || (thread == pid && has_main_thread_exited(pid))) return;
-          if (sys(SYS_tgkill, pid, thread, safe::setuid_signal) != -ESRCH) ++count;
+          long error_number = -sys(SYS_tgkill, pid, thread, safe::setuid_signal);
+          // With no room to queue a real-time signal, an ordinary one still arrives.
+          if (error_number == EAGAIN) error_number = -sys(SYS_tgkill, pid, thread, SIGSEGV);
+          if (error_number != ESRCH) ++count;
         });
     if (error != 0) return false;
     stopped_threads.expected = count;
@@ -47,15 +45,15 @@ bool signal_threads(int pid, int reporting_thread) {
 
 }  // namespace
 
-node::ThreadState state_of_this_thread(const ucontext_t& context) {
-  node::ThreadState state{safe::thread_id(), {}, safe::cpu::registers_of(context.uc_mcontext)};
+node::ThreadState state_of_this_thread(const safe::cpu::Registers& registers) {
+  node::ThreadState state{safe::thread_id(), {}, registers};
   sys(SYS_prctl, PR_GET_NAME, state.name.data());
   return state;
 }
 
-void stop_this_thread(const ucontext_t& context) {
+void stop_this_thread(const safe::cpu::Registers& registers) {
   safe::set_signal_mask(safe::SignalSet::all());
-  const node::ThreadState state = state_of_this_thread(context);
+  const node::ThreadState state = state_of_this_thread(registers);
   const int slot = std::atomic_ref(stopped_threads.count)++;
   if (slot < node::StoppedThreads::capacity) {
     node::ThreadState& entry = stopped_threads.threads[slot];
@@ -66,17 +64,9 @@ void stop_this_thread(const ucontext_t& context) {
 }
 
 void stop_other_threads(safe::Deadline deadline) {
-  take_signal(safe::setuid_signal, handle_stop_signal);
   const int pid = safe::process_id();
   const int thread = safe::thread_id();
-  if (!signal_threads(pid, thread)) {
-    run_apart(
-        [&] {
-          node::free_descriptors();
-          signal_threads(pid, thread);
-        },
-        deadline);
-  }
+  if (!signal_threads(pid, thread)) run_with_descriptors([&] { signal_threads(pid, thread); }, deadline);
   while (std::atomic_ref(stopped_threads.count) < stopped_threads.expected && !deadline.passed()) {
     safe::sleep_for(100us);
   }

@@ -135,7 +135,7 @@ void take_to_reporter(Errand& errand) {
   // A process that keeps its memory from its own user does not show it to a reporter that another started.
   const Request& request = errand.request;
   const bool may_share = request.purpose == Purpose::crash && is_dumpable && request.identity.rank >= 0 &&
-                         request.identity.local_size != 1 && request.pid == request.identity.pid;
+                         request.identity.local_size != 1 && !request.is_child;
   const Meeting meeting = may_share ? meet_other_ranks(errand, attachments) : Meeting();
   if (!meeting.is_reported) errand.error = become_reporter(errand, std::move(attachments), meeting.listener.get());
 }

@@ -12,13 +12,21 @@
 
 namespace rankstack::node {
 
+// Whether a process with a rank's variables is that rank.
+enum class Standing : uint8_t {
+  rank,
+  child,
+  open,  // it was started by a process that may be only a script, or may yet load MPI
+};
+
 // Who a process is. Numbers that are not known are -1.
 struct Identity {
   int rank;
   int size;
   int local_size;  // the job's ranks on this node
   int pid;         // of the process that read this; a forked child has another
-  int run_pid;     // of the `rankstack run` that started this rank
+  int first_pid;   // of the process above it that took itself for the rank
+  Standing standing;
   std::array<char, 128> job;
   std::array<char, 72> host;
   std::array<char, 4096> folder;  // where the rank started
@@ -55,6 +63,7 @@ struct Request {
   Purpose purpose = Purpose::crash;
   Identity identity{};
   int pid = 0;
+  bool is_child = false;
   siginfo_t signal{};
   ThreadState thread{};
   // Found inside the process, by the component named.

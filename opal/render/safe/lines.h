@@ -29,6 +29,8 @@ struct Place {
   std::optional<uint64_t> offset;
 };
 
+inline constexpr std::string_view detail_indent = "     ";
+
 // Such as "[n17:48211] ".
 safe::FixedText<128> process_prefix(std::string_view host, int pid);
 
@@ -38,7 +40,7 @@ class Lines {
 
   void line(const auto&... parts) { ((text_ << prefix_) << ... << parts) << '\n'; }
   // A line that says more of the frame above it.
-  void detail(const auto&... parts) { line("     ", parts...); }
+  void detail(const auto&... parts) { line(detail_indent, parts...); }
 
   void header(const Heading& heading);
   void frame(uint32_t depth, const Place& place);

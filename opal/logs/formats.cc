@@ -1,0 +1,182 @@
+#include "opal/logs/formats.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <memory>
+
+#include "opal/logs/pattern.h"
+#include "util/safe/strings.h"
+
+namespace rankstack::logs {
+namespace {
+
+using enum AddressRule;
+
+struct Format {
+  AddressRule rule;
+  // Every such line has this. For a format with addresses, it must hold one of `rare_pairs`.
+  std::string_view needle;
+  // Its groups are named for the members of LogFrame, and HEX is a run of hex digits.
+  const char* pattern;
+  bool is_outermost_first = false;
+};
+
+constexpr std::array<std::string_view, 4> rare_pairs{"0x", "Un", "gf", "p:"};
+
+// The first that matches counts.
+constexpr std::array formats{
+    // AddressSanitizer, LeakSanitizer, UBSan; ThreadSanitizer
+    Format{adjusted, "+0x",
+           R"(#(?P<number>\d+) +(?:0x(?P<address>HEX) +(?:in (?P<name>.*) )?|.* <null> ))"
+           R"(\((?P<module>[^()]+)\+0x(?P<offset>HEX)\)(?: \(BuildId: (?P<build_id>HEX)\))?$)"},
+    Format{adjusted, " 0x", R"(#(?P<number>\d+) 0x(?P<address>HEX) +\((?P<module><unknown module>)\)$)"},
+    // PyTorch
+    Format{returns, " + 0x",
+           R"(frame #(?P<number>\d+): (?:<unknown function>|(?P<symbol>.+)) \+ 0x(?P<offset>HEX) )"
+           R"(\(0x(?P<address>HEX) in (?P<module>.+)\)$)"},
+    // Ceph
+    Format{returns, ") [0x",
+           R"((?P<number>\d+): \((?:\(\)|(?P<symbol>.+))\+0x(?P<offset>HEX)\) \[0x(?P<address>HEX)\]$)"},
+    // glibc, and so Open MPI, MPICH, MVAPICH, UCX, AMReX and rankstack itself
+    Format{returns, "[0x",
+           R"((?P<module>[^\s:()\[\]]+)\((?P<symbol>[^\s()+]*)\+(?:0x)?(?P<offset>HEX)\) ?\[0x(?P<address>HEX)\])"},
+    Format{returns, "[0x", R"((?P<module>[^\s:()\[\]]+)(?:\(\) ?)?\[0x(?P<address>[0-9a-f]{6,})\]$)"},
+    Format{returns, "[0x", R"((?P<module>[^\s:()\[\]]*(?:/|\.so)[^\s:()\[\]]*) \[0x(?P<address>[0-9a-f]{6,})\]$)"},
+    Format{returns, "[0x", R"(\[0x(?P<address>HEX)\]$)"},
+    // UCX built with BFD
+    Format{returns, " 0x0",
+           R"( ?(?P<number>\d+) 0x(?P<offset>[0-9a-f]{16}) (?P<name>.+)\(\)  (?P<file>.*):(?P<line>\d+)$)"},
+    // gfortran
+    Format{adjusted, "  0x", R"(#(?P<number>\d+)  0x(?P<address>HEX)(?: in \?\?\?)?$)"},
+    Format{named, "  0x",
+           R"(#(?P<number>\d+)  0x(?P<address>HEX) in (?P<name>[^\s(]+))"
+           R"((?: at (?P<file>\S+):(?P<line>\d+)(?: \(discriminator \d+\))?)?$)"},
+    // glog and Abseil
+    Format{exact, " 0x", R"(PC: @ +0x(?P<address>HEX) +(?:\(unknown\)  |\d+  )?(?:\(unknown\)|(?P<name>.+))$)"},
+    Format{returns, " 0x", R"( {0,4}@ +0x(?P<address>HEX) +(?:\(unknown\)  |\d+  )?(?:\(unknown\)|(?P<name>.+))$)"},
+    // Intel Fortran
+    Format{returns, "  Unknown",
+           R"((?P<module>[^\s:\]]+) +(?P<address>[0-9A-F]{16})  (?:Unknown|(?P<name>\S+)) +Unknown  \S+$)"},
+    Format{named, "  0",
+           R"((?P<module>[^\s:\]]+) +(?P<address>[0-9A-F]{16})  (?P<name>\S+) +(?P<line>\d+)  (?P<file>\S+)$)"},
+    // The kernel
+    Format{exact, "segfault at ",
+           R"([^\s:]+\[\d+\]: segfault at HEX ip (?P<address>HEX) .* in (?P<module>[^\[]+))"
+           R"(\[(?:(?P<file_offset>HEX),)?(?P<mapping_start>HEX)\+(?P<mapping_size>HEX)\])"},
+    Format{exact, " ip:",
+           R"(traps: .* ip:(?P<address>HEX) .* in (?P<module>[^\[]+))"
+           R"(\[(?:(?P<file_offset>HEX),)?(?P<mapping_start>HEX)\+(?P<mapping_size>HEX)\])"},
+
+    // PETSc
+    Format{named, "PETSC ERROR", R"(\[\d+\] (?P<name>\w+) line (?P<line>\d+) (?P<file>\S+)$)"},
+    Format{named, "PETSC ERROR", R"((?:#(?P<number>\d+) )?(?P<name>\w+)\(\) line (?P<line>\d+) in (?P<file>\S+)$)"},
+    // gdb and cuda-gdb, and recent PETSc
+    Format{named, "#", R"(#(?P<number>\d+) +(?P<name><signal handler called>)$)"},
+    Format{named, "#",
+           R"(#(?P<number>\d+) +(?:0x(?P<address>HEX) in )?(?:\?\?|(?P<name>\S.*?)) ?\((?:[\w@]+=.*)?\))"
+           R"((?: at (?P<file>.+):(?P<line>\d+)| from (?P<module>.+))?$)"},
+    // A sanitizer that has found the lines itself
+    Format{named, " in ",
+           R"(#(?P<number>\d+) 0x(?P<address>HEX) in (?P<name>.+) (?P<file>\S+?):(?P<line>\d+)(?::\d+)?$)"},
+    // PyTorch's captured traceback
+    Format{named, " from ", R"(#(?P<number>\d+) (?P<name>.+) from (?P<file>\S+):(?P<line>\d+)$)"},
+    // cuda-gdb's own stack
+    Format{named, "| ", R"((?P<module>[^\s|]+)\| (?:\?\?\?|(?P<name>.+)\(\) \+0xHEX)$)"},
+    // Chapel
+    Format{named, ".chpl:", R"((?P<name>[^\s:]+)\(\) at (?P<file>\S+\.chpl):(?P<line>\d+)$)"},
+    // Cray ATP
+    Format{named, "@", R"(  (?P<name>[^\s@]+)@(?:0x(?P<address>HEX)|(?P<file>\S+):(?P<line>\d+))$)", true},
+    // MPICH's error stack
+    Format{named, "(", R"((?P<name>(?:P?MPI|internal_)\w*)\((?P<line>\d+)\)\.*: )", true},
+};
+
+static_assert(std::ranges::all_of(formats, [](const Format& format) {
+  return format.rule == named || std::ranges::any_of(rare_pairs, [&](std::string_view pair) {
+           return format.needle.find(pair) != std::string_view::npos;
+         });
+}));
+
+// Compiled when it is first needed.
+const Pattern& pattern_of(const Format& format) {
+  static std::array<std::unique_ptr<Pattern>, formats.size()> patterns;
+  std::unique_ptr<Pattern>& pattern = patterns[&format - formats.data()];
+  if (!pattern) {
+    std::string text = format.pattern;
+    RE2::GlobalReplace(&text, "HEX", "[0-9a-fA-F]+");
+    pattern = std::make_unique<Pattern>(text);
+  }
+  return *pattern;
+}
+
+LogFrame to_frame(const Format& format, const Pattern::Groups& groups) {
+  const auto text = [&](const char* name) { return std::string(groups[name]); };
+  const auto hex = [&](const char* name) { return safe::parse_number<uint64_t>(groups[name], 16); };
+  LogFrame frame{.rule = format.rule,
+                 .is_outermost_first = format.is_outermost_first,
+                 .module = text("module"),
+                 .build_id = text("build_id"),
+                 .symbol = text("symbol"),
+                 .offset = hex("offset"),
+                 .address = hex("address"),
+                 .name = text("name"),
+                 .file = text("file"),
+                 .line = safe::parse_number<uint32_t>(groups["line"]).value_or(0),
+                 .mapping_start = hex("mapping_start"),
+                 .mapping_size = hex("mapping_size"),
+                 .file_offset = hex("file_offset"),
+                 .number = safe::parse_number<int>(groups["number"])};
+  std::ranges::transform(frame.build_id, frame.build_id.begin(), safe::to_lower);
+  return frame;
+}
+
+bool is_rare_pair(const char* place) {
+  return std::ranges::any_of(rare_pairs,
+                             [&](std::string_view pair) { return place[0] == pair[0] && place[1] == pair[1]; });
+}
+
+// Whether a rare pair starts in the 16 bytes at `place`. One more byte is read.
+bool has_rare_pair(const char* place) {
+  using Lanes = char __attribute__((vector_size(16), aligned(1), may_alias));
+  const Lanes first = *reinterpret_cast<const Lanes*>(place);
+  const Lanes second = *reinterpret_cast<const Lanes*>(place + 1);
+  Lanes found{};
+#pragma GCC unroll 8
+  for (const std::string_view pair : rare_pairs) found |= (first == pair[0]) & (second == pair[1]);
+  const auto halves = std::bit_cast<std::array<uint64_t, 2>>(found);
+  return (halves[0] | halves[1]) != 0;
+}
+
+// Whether the pair at `place` is part of a format's needle.
+bool is_in_needle(std::string_view text, size_t place) {
+  static constexpr size_t reach = 12;
+  const std::string_view around = text.substr(place - std::min(place, reach), 2 * reach);
+  // A colour code may have split the needle.
+  return around.find('\033') != std::string_view::npos || std::ranges::any_of(formats, [&](const Format& format) {
+           return format.rule != named && around.find(format.needle) != std::string_view::npos;
+         });
+}
+
+}  // namespace
+
+std::optional<Match> match_frame(std::string_view line, Wanted wanted) {
+  for (const Format& format : formats) {
+    if ((format.rule == named && wanted != Wanted::all) || line.find(format.needle) == std::string_view::npos) continue;
+    if (const auto groups = pattern_of(format).find(line)) return Match{to_frame(format, *groups), groups->start};
+  }
+  return std::nullopt;
+}
+
+size_t find_possible_frame(std::string_view text) {
+  for (size_t block = 0; block + 1 < text.size(); block += 16) {
+    if (block + 17 <= text.size() && !has_rare_pair(&text[block])) continue;
+    for (size_t place = block; place < std::min(block + 16, text.size() - 1); ++place) {
+      if (is_rare_pair(&text[place]) && is_in_needle(text, place)) return place;
+    }
+  }
+  return std::string_view::npos;
+}
+
+}  // namespace rankstack::logs
