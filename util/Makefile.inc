@@ -8,12 +8,12 @@ libsafe_a_SOURCES += \
 libreporter_a_SOURCES += \
   %D%/dwarf/byte_reader.h %D%/dwarf/debug_files.cc %D%/dwarf/debug_files.h %D%/dwarf/debug_info.cc \
   %D%/dwarf/debug_info.h %D%/dwarf/demangle.cc %D%/dwarf/demangle.h %D%/dwarf/dwarf_frames.cc \
-  %D%/dwarf/dwarf_frames.h %D%/dwarf/elf_file.cc %D%/dwarf/elf_file.h %D%/dwarf/expression.cc \
-  %D%/dwarf/expression.h %D%/dwarf/frame.h %D%/dwarf/index_cache.cc %D%/dwarf/index_cache.h \
-  %D%/dwarf/index_file.cc %D%/dwarf/index_file.h %D%/dwarf/line_table.cc %D%/dwarf/line_table.h %D%/dwarf/names.cc \
-  %D%/dwarf/names.h %D%/dwarf/range_map.h %D%/dwarf/source_location.h %D%/dwarf/symbol_table.cc \
-  %D%/dwarf/symbol_table.h %D%/dwarf/symbolizer.cc %D%/dwarf/symbolizer.h %D%/dwarf/unit.cc %D%/dwarf/unit.h \
-  %D%/dwarf/unwind_table.cc %D%/dwarf/unwind_table.h %D%/process/address_space.cc %D%/process/address_space.h \
-  %D%/process/byte_size.h %D%/process/cgroup.cc %D%/process/cgroup.h %D%/process/isolated.cc \
-  %D%/process/isolated.h %D%/process/module_file.cc %D%/process/module_file.h %D%/process/parallel.h \
-  %D%/process/proc_files.cc %D%/process/proc_files.h
+  %D%/dwarf/dwarf_frames.h %D%/dwarf/elf_file.cc %D%/dwarf/elf_file.h %D%/dwarf/entry_reader.cc \
+  %D%/dwarf/entry_reader.h %D%/dwarf/expression.cc %D%/dwarf/expression.h %D%/dwarf/frame.h \
+  %D%/dwarf/index_cache.cc %D%/dwarf/index_cache.h %D%/dwarf/index_file.cc %D%/dwarf/index_file.h \
+  %D%/dwarf/line_table.cc %D%/dwarf/line_table.h %D%/dwarf/names.cc %D%/dwarf/names.h %D%/dwarf/range_map.h \
+  %D%/dwarf/source_location.h %D%/dwarf/symbol_table.cc %D%/dwarf/symbol_table.h %D%/dwarf/symbolizer.cc \
+  %D%/dwarf/symbolizer.h %D%/dwarf/unit.cc %D%/dwarf/unit.h %D%/dwarf/unwind_table.cc %D%/dwarf/unwind_table.h \
+  %D%/process/address_space.cc %D%/process/address_space.h %D%/process/byte_size.h %D%/process/cgroup.cc \
+  %D%/process/cgroup.h %D%/process/isolated.cc %D%/process/isolated.h %D%/process/module_file.cc \
+  %D%/process/module_file.h %D%/process/parallel.h %D%/process/proc_files.cc %D%/process/proc_files.h

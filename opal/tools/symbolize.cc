@@ -1,6 +1,7 @@
 // `rankstack symbolize`: adds functions and lines to the frames in a log, or answers addresses.
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <stdexcept>
 
@@ -24,6 +25,8 @@ dwarf::SymbolizerOptions read_options(const Assignments& assignments, const logs
   // The names of components from outside are not known here.
   if (parameters.text(mca::declared::component_path).empty()) parameters.check(print_message);
 
+  // By default the heap of a thread grows a few pages at a time, with a system call for each step.
+  mallopt(M_TOP_PAD, 16 << 20);
   dwarf::SymbolizerOptions options = mca::symbolizer_options(parameters);
   std::vector<std::string>& roots = options.search.roots;
   if (!places.sysroot.empty()) roots.push_back(places.sysroot + "/usr/lib/debug");

@@ -1,6 +1,5 @@
 // Ranks of one node that crash together share one reporter.
 #include <fmt/format.h>
-#include <sys/inotify.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include <set>
 
 #include "test/support/jobs.h"
+#include "test/support/open_counter.h"
 #include "test/support/reports.h"
 #include "util/safe/io.h"
 
@@ -74,15 +74,10 @@ TEST(SharedReporter, ReadsEachModulesDebugInformationOnce) {
       "objcopy --only-keep-debug \"$0\" program.debug && objcopy -g --add-gnu-debuglink=program.debug \"$0\" program";
   ASSERT_EQ(sandbox.run({"sh", "-c", script, program}).exit_code(), 0);
   const auto count_opens = [&](int ranks) {
-    const safe::ScopedFd events(inotify_init1(IN_NONBLOCK));
-    // Closes are watched too, or the kernel would merge the opens.
-    inotify_add_watch(events.get(), (sandbox.work / "program.debug").c_str(), IN_OPEN | IN_CLOSE);
+    const OpenCounter opens(sandbox.work / "program.debug");
     EXPECT_THAT(sandbox.run(plugin_4.prepare(sandbox, ranks, {"./program"})).err,
                 HasSubstr(line_of("all_ranks.c", "common")));
-    int opens = 0;
-    for (inotify_event event{}; read(events.get(), &event, sizeof event) > 0;)
-      opens += (event.mask & IN_OPEN) != 0 ? 1 : 0;
-    return opens;
+    return opens.count();
   };
   const int for_one_rank = count_opens(1);
   EXPECT_GT(for_one_rank, 0);

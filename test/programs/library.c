@@ -14,3 +14,13 @@ int library_runs_on(void) { return signal(SIGFPE, carry_on) == SIG_ERR || raise(
 double signal[16];
 int library_runs_on(void) { return (int)(signal[3] = 0); }
 #endif
+
+#ifdef WITH_LEAK
+#include <stdlib.h>
+int library_runs_on(void) {
+  for (int round = 0; round < 8; ++round) {
+    if (malloc(96) == NULL) return 1;
+  }
+  return 0;
+}
+#endif

@@ -128,6 +128,7 @@ CASE(with_library) {
   void* library = dlopen(argument, RTLD_NOW);
   require(library != nullptr && reinterpret_cast<int (*)()>(dlsym(library, "library_runs_on"))() == 0,
           "the library ran");
+  dlclose(library);
 }
 
 std::array<char, 1 << 16> own_stack;

@@ -126,11 +126,12 @@ void Sandbox::use(const Installation& installation) {
 }
 
 int Sandbox::start(const Words& command) {
+  write_file(root / "input", input);
   const int pid = fork();
   if (pid != 0) return running_.emplace_back(pid);
 
   setpgid(0, 0);
-  redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
+  redirect(STDIN_FILENO, root / "input", O_RDONLY);
   redirect(STDOUT_FILENO, root / fmt::format("{}.out", getpid()), O_WRONLY | O_CREAT | O_APPEND);
   redirect(STDERR_FILENO, root / fmt::format("{}.err", getpid()), O_WRONLY | O_CREAT | O_APPEND);
   for (const auto& [resource, soft] : {std::pair(RLIMIT_CORE, 0), std::pair(RLIMIT_STACK, 8 << 20)}) {

@@ -71,6 +71,7 @@ class Sandbox {
   fs::path home;
   fs::path work;
   std::map<std::string, std::string> environment;
+  std::string input;  // for standard input
   std::function<void()> before_exec;
 
  private:

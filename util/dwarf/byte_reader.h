@@ -1,6 +1,7 @@
 // Reads DWARF's little-endian encodings from a run of bytes, and throws std::runtime_error at its end.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <stdexcept>
 
@@ -16,7 +17,7 @@ class ByteReader {
   size_t left() const { return rest_.size(); }
 
   Bytes take(uint64_t count) {
-    if (count > rest_.size()) throw std::runtime_error("its line table is cut short");
+    if (count > rest_.size()) refuse();
     const Bytes taken = rest_.first(count);
     rest_ = rest_.subspan(count);
     return taken;
@@ -30,7 +31,7 @@ class ByteReader {
     return value;
   }
 
-  uint64_t uleb() { return leb(false); }
+  uint64_t uleb() { return !rest_.empty() && rest_[0] < std::byte{0x80} ? byte() : leb(false); }
   int64_t sleb() { return static_cast<int64_t>(leb(true)); }
 
   std::string_view string() {
@@ -40,6 +41,10 @@ class ByteReader {
   }
 
  private:
+  [[noreturn, gnu::cold, gnu::noinline]] static void refuse() {
+    throw std::runtime_error("its debug information is damaged");
+  }
+
   uint64_t leb(bool is_signed) {
     uint64_t value = 0;
     uint64_t shift = 0;

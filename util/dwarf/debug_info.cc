@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <libdeflate.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@ namespace rankstack::dwarf {
 namespace {
 
 constexpr uint32_t compressed_with_zstd = 2;  // ELFCOMPRESS_ZSTD, which older <elf.h> lacks
+constexpr int populate_write = 23;            // MADV_POPULATE_WRITE, likewise
 constexpr size_t alignment = 8;
 constexpr size_t worth_a_thread = 1 << 20;
 
@@ -57,6 +59,14 @@ bool inflate(uint32_t method, Bytes from, std::span<std::byte> into) {
              LIBDEFLATE_SUCCESS;
 }
 
+// For the whole pages among these bytes.
+void advise(Bytes bytes, int advice) {
+  const auto page_size = static_cast<uint64_t>(getpagesize());
+  const uint64_t start = (reinterpret_cast<uint64_t>(bytes.data()) + page_size - 1) / page_size * page_size;
+  const uint64_t end = reinterpret_cast<uint64_t>(bytes.data() + bytes.size()) / page_size * page_size;
+  if (start < end) madvise(reinterpret_cast<void*>(start), end - start, advice);
+}
+
 // Maps the file again with room behind it, inflates into that room, and points the section headers there.
 ElfFile open_inflated(const ElfFile& original, uint64_t room) {
   const uint64_t needed = inflated_size(original, room);
@@ -88,13 +98,16 @@ ElfFile open_inflated(const ElfFile& original, uint64_t room) {
     }
   }
 
-  if (needed != 0) madvise(image.data(), image.size(), MADV_HUGEPAGE);
+  if (needed != 0) advise(image, MADV_HUGEPAGE);
   std::ranges::sort(jobs, std::greater(), [](const Job& job) { return job.into.size(); });
   process::parallel_for(jobs.size(), needed > worth_a_thread, [&](size_t index) {
     const auto& [section, method, into] = jobs[index];
+    // The largest section takes longest, so the next thread first spares it its page faults.
+    if (index == 1) advise(jobs[0].into, populate_write);
     if (!inflate(method, section->contents.subspan(sizeof(Elf64_Chdr)), into)) {
       throw std::runtime_error(fmt::format("{} in {} is damaged", section->name, original.path()));
     }
+    advise(section->contents, MADV_DONTNEED);
   });
   file->reload();
   return std::move(*file);

@@ -3,9 +3,8 @@
 #include <dwarf.h>
 #include <fmt/format.h>
 
-#include <optional>
+#include <atomic>
 #include <stdexcept>
-#include <unordered_map>
 
 #include "util/dwarf/unit.h"
 #include "util/process/parallel.h"
@@ -17,8 +16,14 @@ struct DwarfFrames::Worker {
 
   DwarfHandle handle;
   FunctionNames names;
-  std::unordered_map<size_t, std::unique_ptr<Unit>> units;  // null for one that is damaged
   std::string problem;
+};
+
+struct DwarfFrames::UnitState {
+  uint64_t offset;
+  std::unique_ptr<Unit> unit;
+  bool is_damaged = false;
+  Worker* owner = nullptr;  // the first that had a use for it
 };
 
 DwarfFrames::DwarfFrames(DebugInfo debug) : debug_(std::move(debug)), workers_(process::thread_count()) {
@@ -32,10 +37,10 @@ DwarfFrames::DwarfFrames(DebugInfo debug) : debug_(std::move(debug)), workers_(p
     if (root.addr == nullptr || dwarf_hasattr(&root, DW_AT_stmt_list) == 0) continue;
     bool has_code = false;
     for_each_range(root, debug_.file(), [&](uint64_t start, uint64_t end) {
-      units_.add(start, end, unit_offsets_.size());
+      units_.add(start, end, states_.size());
       has_code = true;
     });
-    if (has_code) unit_offsets_.push_back(dwarf_dieoffset(&root));
+    if (has_code) states_.push_back({dwarf_dieoffset(&root)});
   }
   if (status < 0) workers_[0]->problem = fmt::format("its debug information is damaged: {}", dwarf_errmsg(-1));
   // Every unit that uses an inline function claims the one copy that the linker kept, which is the first's.
@@ -44,40 +49,49 @@ DwarfFrames::DwarfFrames(DebugInfo debug) : debug_(std::move(debug)), workers_(p
 
 DwarfFrames::~DwarfFrames() = default;
 
-Unit* DwarfFrames::unit(size_t index) {
-  Worker& worker = *workers_[index % workers_.size()];
-  const auto [known, is_new] = worker.units.try_emplace(index);
-  Dwarf_Die root;
-  if (is_new && dwarf_offdie(worker.handle.get(), unit_offsets_[index], &root) != nullptr) {
-    try {
-      known->second = std::make_unique<Unit>(root, debug_.file(), worker.names);
-      const std::string_view missing = known->second->missing_file();
+// Does nothing if the unit is another worker's. One that turns out to be damaged gives no more answers.
+void DwarfFrames::with_unit(Worker& worker, size_t index, safe::FunctionRef<void(Unit&)> use) {
+  UnitState& state = states_[index];
+  Worker* owner = std::atomic_ref(state.owner).load();
+  if (owner == nullptr && std::atomic_ref(state.owner).compare_exchange_strong(owner, &worker)) owner = &worker;
+  if (owner != &worker) return;
+  if (state.is_damaged) return;
+  try {
+    Dwarf_Die root;
+    if (!state.unit && dwarf_offdie(worker.handle.get(), state.offset, &root) != nullptr) {
+      state.unit = std::make_unique<Unit>(root, debug_.file(), worker.names);
+      const std::string_view missing = state.unit->missing_file();
       if (!missing.empty()) worker.problem = fmt::format("{}, which has its inlined calls, cannot be found", missing);
-    } catch (const std::runtime_error& error) {
-      worker.problem = error.what();
     }
+    if (state.unit) use(*state.unit);
+  } catch (const std::runtime_error& error) {
+    worker.problem = error.what();
+    state.is_damaged = true;
   }
-  return known->second.get();
 }
 
 std::vector<Frame> DwarfFrames::look_up(std::span<const uint64_t> addresses) {
   constexpr size_t worth_threads = 8;
   std::vector<Frame> frames(addresses.size());
   process::parallel_for(workers_.size(), addresses.size() >= worth_threads, [&](size_t worker) {
-    for (size_t index = 0; index < addresses.size(); ++index) {
-      const auto* range = units_.find(addresses[index]);
-      if (range == nullptr || range->value % workers_.size() != worker) continue;
-      if (Unit* holder = unit(range->value)) frames[index] = holder->frame_at(addresses[index]);
+    for (size_t first = 0, end = 0; first < addresses.size(); first = end) {
+      const auto* range = units_.find(addresses[first]);
+      end = first + 1;
+      if (range == nullptr) continue;
+      while (end < addresses.size() && addresses[end] >= range->start && addresses[end] < range->end) ++end;
+      with_unit(*workers_[worker], range->value, [&](Unit& unit) {
+        for (size_t index = first; index < end; ++index) frames[index] = unit.frame_at(addresses[index]);
+      });
     }
   });
   return frames;
 }
 
 std::vector<Row> DwarfFrames::all_rows() {
-  std::vector<std::vector<uint64_t>> boundaries(unit_offsets_.size());
+  std::vector<std::vector<uint64_t>> boundaries(states_.size());
   process::parallel_for(workers_.size(), true, [&](size_t worker) {
-    for (size_t index = worker; index < boundaries.size(); index += workers_.size()) {
-      if (Unit* holder = unit(index)) boundaries[index] = holder->boundaries();
+    for (size_t index = 0; index < boundaries.size(); ++index) {
+      with_unit(*workers_[worker], index, [&](Unit& unit) { boundaries[index] = unit.boundaries(); });
     }
   });
 

@@ -30,11 +30,13 @@ class DwarfFrames {
 
  private:
   struct Worker;
-  Unit* unit(size_t index);
+  struct UnitState;
+
+  void with_unit(Worker& worker, size_t index, safe::FunctionRef<void(Unit&)> use);
 
   DebugInfo debug_;
-  std::vector<std::unique_ptr<Worker>> workers_;  // unit N belongs to worker N modulo their number
-  std::vector<uint64_t> unit_offsets_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  std::vector<UnitState> states_;
   RangeMap<size_t> units_;
 };
 

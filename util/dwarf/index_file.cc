@@ -68,10 +68,7 @@ class Encoder {
                                    append(files_),     append(strings_),    addresses_.size()};
     std::memcpy(&file[header_offset], &header, sizeof header);
 
-    std::vector<Checksum> checksums(file.size() / block_size + 1);
-    file.resize(checksums.size() * block_size);
-    for (size_t block = 0; block < checksums.size(); ++block) checksums[block] = checksum_of(file, block);
-    append(checksums);
+    append_checksums(file);
     return file;
   }
 
@@ -119,6 +116,13 @@ class Encoder {
 };
 
 }  // namespace
+
+void append_checksums(std::string& file) {
+  std::vector<Checksum> checksums(file.size() / block_size + 1);
+  file.resize(checksums.size() * block_size);
+  for (size_t block = 0; block < checksums.size(); ++block) checksums[block] = checksum_of(file, block);
+  file.append(reinterpret_cast<const char*>(checksums.data()), checksums.size() * sizeof(Checksum));
+}
 
 std::string encode_index(std::span<const Row> rows, const std::string& identity) {
   Encoder encoder;

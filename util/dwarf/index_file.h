@@ -15,6 +15,9 @@ namespace rankstack::dwarf {
 // `identity` says which debug information the rows came from. Empty if they are too many for the format.
 std::string encode_index(std::span<const Row> rows, const std::string& identity);
 
+// The last step of encode_index.
+void append_checksums(std::string& file);
+
 class IndexFile {
  public:
   // These throw std::runtime_error if the index is damaged, or is not of this identity and this release.

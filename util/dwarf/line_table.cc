@@ -164,6 +164,12 @@ const LineRow* LineTable::find(uint64_t address) const {
          1;
 }
 
+uint64_t LineTable::end_of(const LineRow& row) const {
+  const auto* sequence = sequences_.find(row.address);
+  if (sequence == nullptr) return row.address;
+  return &row + 1 < rows_.data() + sequence->value.end ? (&row)[1].address : sequence->end;
+}
+
 void LineTable::add_boundaries(std::vector<uint64_t>& boundaries) const {
   for (const LineRow& row : rows_) boundaries.push_back(row.address);
   for (const auto& sequence : sequences_.ranges()) boundaries.push_back(sequence.end);

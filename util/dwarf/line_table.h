@@ -32,6 +32,8 @@ class LineTable {
 
   // The row that covers the address, or null.
   const LineRow* find(uint64_t address) const;
+  // Where a row that find gave stops covering addresses.
+  uint64_t end_of(const LineRow& row) const;
   // Adds each address at which the answer of find may change.
   void add_boundaries(std::vector<uint64_t>& boundaries) const;
 

@@ -58,7 +58,6 @@ bool has_no_scopes(Dwarf_Die& unit) {
 }  // namespace
 
 const Function* FunctionNames::of(Dwarf_Die function) {
-  if (dwarf_tag(&function) == DW_TAG_inlined_subroutine) follow(function, DW_AT_abstract_origin);
   const Function*& known = known_[function.addr];
   if (known == nullptr) known = describe(function);
   return known;

@@ -14,7 +14,7 @@ namespace rankstack::dwarf {
 
 class FunctionNames {
  public:
-  // For a function or an inlined call. It lives as long as this object.
+  // It lives as long as this object.
   const Function* of(Dwarf_Die function);
 
  private:

@@ -7,12 +7,10 @@ namespace rankstack::dwarf {
 
 std::string_view Symbol::name() const { return {text, std::strcspn(text, "@")}; }
 
-SymbolTable::SymbolTable(std::initializer_list<const ElfFile*> files) {
-  for (const ElfFile* file : files) {
-    if (file == nullptr) continue;
-    read(*file, ".dynsym");
-    read(*file, ".symtab");
-  }
+SymbolTable::SymbolTable(const ElfFile* binary, const ElfFile* debug_file) {
+  if (binary != nullptr) read(*binary, ".dynsym", true);
+  if (binary != nullptr) read(*binary, ".symtab", true);
+  if (debug_file != nullptr) read(*debug_file, ".symtab", false);
   for (const Symbol& symbol : symbols_) by_address_.add(symbol.start, symbol.start + symbol.size, &symbol);
   // Of a function's aliases, users know the exported one with the fewest leading underscores, and of those the
   // strong one: raise, not gsignal.
@@ -25,7 +23,7 @@ SymbolTable::SymbolTable(std::initializer_list<const ElfFile*> files) {
   });
 }
 
-void SymbolTable::read(const ElfFile& file, std::string_view table) {
+void SymbolTable::read(const ElfFile& file, std::string_view table, bool is_binary) {
   const Section* section = file.section(table);
   if (section == nullptr || section->header->sh_link >= file.sections().size()) return;
   const Bytes names = file.sections()[section->header->sh_link].contents;
@@ -37,7 +35,7 @@ void SymbolTable::read(const ElfFile& file, std::string_view table) {
     const int type = ELF64_ST_TYPE(entry.st_info);
     if (entry.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_GNU_IFUNC) || entry.st_name >= names.size())
       continue;
-    symbols_.push_back({reinterpret_cast<const char*>(&names[entry.st_name]), entry.st_value, entry.st_size,
+    symbols_.push_back({reinterpret_cast<const char*>(&names[entry.st_name]), entry.st_value, entry.st_size, is_binary,
                         table == ".dynsym", ELF64_ST_BIND(entry.st_info) == STB_WEAK});
   }
 }

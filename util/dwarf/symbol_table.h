@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -16,6 +15,7 @@ struct Symbol {
   const char* text;  // mangled, perhaps with "@VERSION"
   uint64_t start;
   uint64_t size;
+  bool is_in_binary;  // and not only in its debug file
   bool is_exported;
   bool is_weak;
 
@@ -25,7 +25,7 @@ struct Symbol {
 class SymbolTable {
  public:
   // A file may be null. The files must outlive this.
-  explicit SymbolTable(std::initializer_list<const ElfFile*> files);
+  SymbolTable(const ElfFile* binary, const ElfFile* debug_file);
   SymbolTable(const SymbolTable&) = delete;
   SymbolTable& operator=(const SymbolTable&) = delete;
 
@@ -36,7 +36,7 @@ class SymbolTable {
   std::span<const Symbol* const> at_page_offset(uint64_t offset) const;
 
  private:
-  void read(const ElfFile& file, std::string_view table);
+  void read(const ElfFile& file, std::string_view table, bool is_binary);
 
   std::vector<Symbol> symbols_;
   RangeMap<const Symbol*> by_address_;

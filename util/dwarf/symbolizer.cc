@@ -64,7 +64,8 @@ const ElfFile* Symbolizer::debug_file() const {
 
 const SymbolTable& Symbolizer::symbols() {
   if (!symbols_) {
-    symbols_.reset(new SymbolTable{binary_.file ? &*binary_.file : nullptr, separate_ ? &*separate_ : nullptr});
+    symbols_ =
+        std::make_unique<SymbolTable>(binary_.file ? &*binary_.file : nullptr, separate_ ? &*separate_ : nullptr);
   }
   return *symbols_;
 }
@@ -81,24 +82,32 @@ std::string Symbolizer::identity() const {
   return identity;
 }
 
-std::vector<Frame> Symbolizer::look_up(std::span<const uint64_t> addresses) {
-  if (addresses.empty() || !has_debug_info()) return std::vector<Frame>(addresses.size());
-  if (is_index_usable_) {
-    try {
-      if (!index_) index_ = std::make_unique<IndexFile>(options_.cache.read(binary_.build_id), identity());
-      return index_->look_up(addresses);
-    } catch (const std::runtime_error&) {
-      is_index_usable_ = false;
-    }
+void Symbolizer::load() {
+  if (std::exchange(is_loaded_, true) || !has_debug_info()) return;
+  try {
+    index_ = std::make_unique<IndexFile>(options_.cache.read(binary_.build_id), identity());
+  } catch (const std::runtime_error&) {
+    load_dwarf();
   }
-  if (!dwarf_ && failure_.empty()) {
-    try {
-      // The reporter shares the job's memory limit, and libdw needs room beside what is inflated.
-      const uint64_t room = process::memory_room() / 4 * 3;
-      dwarf_ = std::make_unique<DwarfFrames>(DebugInfo(*debug_file(), shared_part_ ? &*shared_part_ : nullptr, room));
-    } catch (const std::runtime_error& error) {
-      failure_ = error.what();
-    }
+}
+
+void Symbolizer::load_dwarf() {
+  is_index_usable_ = false;
+  try {
+    // The reporter shares the job's memory limit, and libdw needs room beside what is inflated.
+    const uint64_t room = process::memory_room() / 4 * 3;
+    dwarf_ = std::make_unique<DwarfFrames>(DebugInfo(*debug_file(), shared_part_ ? &*shared_part_ : nullptr, room));
+  } catch (const std::runtime_error& error) {
+    failure_ = error.what();
+  }
+}
+
+std::vector<Frame> Symbolizer::look_up(std::span<const uint64_t> addresses) {
+  if (!addresses.empty()) load();
+  try {
+    if (index_ && is_index_usable_) return index_->look_up(addresses);
+  } catch (const std::runtime_error&) {
+    load_dwarf();
   }
   return dwarf_ ? dwarf_->look_up(addresses) : std::vector<Frame>(addresses.size());
 }

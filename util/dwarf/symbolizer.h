@@ -38,6 +38,10 @@ class Symbolizer {
   bool has_debug_info() const { return debug_file() != nullptr; }
   const SymbolTable& symbols();
 
+  // Does now what the first look-up would. Another thread may call symbols() meanwhile.
+  void load();
+  bool is_loaded() const { return is_loaded_; }
+
   // Addresses are as the linker saw them, and quickest in rising order. What the frames point to lives as long as this.
   std::vector<Frame> frames_at(std::span<const uint64_t> addresses);
   std::vector<SourceLocation> locate(std::span<const uint64_t> addresses);
@@ -51,6 +55,7 @@ class Symbolizer {
  private:
   const ElfFile* debug_file() const;
   std::string identity() const;
+  void load_dwarf();
   std::vector<Frame> look_up(std::span<const uint64_t> addresses);
 
   Binary binary_;
@@ -60,8 +65,9 @@ class Symbolizer {
   std::unique_ptr<SymbolTable> symbols_;
   std::unique_ptr<IndexFile> index_;
   std::unique_ptr<DwarfFrames> dwarf_;
-  bool is_index_usable_ = true;
-  std::string failure_;  // why there is no dwarf_
+  bool is_loaded_ = false;
+  bool is_index_usable_ = true;  // a damaged one stays mapped, since earlier answers point into it
+  std::string failure_;          // why there is no dwarf_
 };
 
 }  // namespace rankstack::dwarf

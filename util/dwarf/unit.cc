@@ -20,8 +20,21 @@ std::string_view string_of(Dwarf_Die& die, unsigned name) {
   return text != nullptr ? text : "";
 }
 
+// Where the functions are described: with split DWARF, in a .dwo file. Its addr is null if that cannot be found.
+std::optional<Dwarf_Die> split_root(Dwarf_Die root) {
+  uint8_t type = 0;
+  Dwarf_Die split{};
+  dwarf_cu_info(root.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
+  return type == DW_UT_skeleton ? std::optional(split) : std::nullopt;
+}
+
+Dwarf_Die describing_root(Dwarf_Die root) {
+  const auto split = split_root(root);
+  return split && split->addr != nullptr ? *split : root;
+}
+
 // Of two with the same code, such as aliases in assembly, the later one counts.
-constexpr auto is_later = [](const auto* left, const auto* right) { return left->die.addr > right->die.addr; };
+constexpr auto is_later = [](const auto* left, const auto* right) { return left->entry > right->entry; };
 
 }  // namespace
 
@@ -37,49 +50,58 @@ void for_each_range(Dwarf_Die& die, const ElfFile& file, safe::FunctionRef<void(
 Unit::Unit(Dwarf_Die root, const ElfFile& file, FunctionNames& names)
     : file_(file),
       names_(names),
-      root_(root),
+      root_(describing_root(root)),
+      entries_(root_),
       lines_(file, number_of(root, DW_AT_stmt_list)),
       folder_(string_of(root, DW_AT_comp_dir)) {
-  uint8_t type = 0;
-  Dwarf_Die split{};
-  dwarf_cu_info(root.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
-  if (type != DW_UT_skeleton) return;
-  if (split.addr != nullptr) {
-    root_ = split;
-  } else {
+  if (root_.addr == root.addr && split_root(root)) {
     missing_file_ = string_of(root, dwarf_hasattr(&root, DW_AT_dwo_name) != 0 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name);
   }
 }
 
-void Unit::add_scope(Dwarf_Die& die, Scopes& found) {
+void Unit::add_scope(const Entry& entry, Scopes& found) {
   Scope* scope = nullptr;
-  for_each_range(die, file_, [&](uint64_t start, uint64_t end) {
-    if (scope == nullptr) scope = &scopes_.emplace_back(Scope{die});
+  const auto add_range = [&](uint64_t start, uint64_t end) {
+    if (scope == nullptr) scope = &scopes_.emplace_back(Scope{entry.start});
     found.add(start, end, scope);
-  });
+  };
+  if (entry.has(EntryReader::ranges)) {
+    Dwarf_Die die = entries_.die(entry.start);
+    for_each_range(die, file_, add_range);
+  } else if (entry.has(EntryReader::low_pc) && entry.has(EntryReader::high_pc)) {
+    Dwarf_Attribute low = entries_.attribute(entry, EntryReader::low_pc);
+    Dwarf_Attribute high = entries_.attribute(entry, EntryReader::high_pc);
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    if (dwarf_formaddr(&low, &start) != 0 || !file_.is_code(start)) return;
+    // Since DWARF 4 it is usually a length.
+    if (dwarf_formaddr(&high, &end) != 0) end = start + entries_.number(entry, EntryReader::high_pc);
+    add_range(start, end);
+  }
 }
 
 // Lambdas, OpenMP regions and Fortran's contained procedures are described inside a function that does not hold
 // their code, and Rust's methods inside their type.
-void Unit::collect_functions(Dwarf_Die& parent, Depth depth, bool is_in_function, int nesting, Scopes& found) {
-  Dwarf_Die child;
-  for (int end = dwarf_child(&parent, &child); end == 0 && nesting < deepest_nesting;
-       end = dwarf_siblingof(&child, &child)) {
-    const int tag = dwarf_tag(&child);
-    const bool is_function = tag == DW_TAG_subprogram && dwarf_hasattr(&child, DW_AT_declaration) == 0;
+const std::byte* Unit::collect_functions(const Entry& parent, Depth depth, bool is_in_function, int nesting,
+                                         Scopes& found) {
+  return entries_.for_each_child(parent, [&](const Entry& child) {
+    const bool is_function = child.tag == DW_TAG_subprogram && !child.has(EntryReader::declaration);
     if (is_function) add_scope(child, found);
     const bool is_entered =
-        tag == DW_TAG_namespace || tag == DW_TAG_module || depth == in_types ||
-        (depth == in_functions && (is_function || is_in_function) && tag != DW_TAG_inlined_subroutine);
-    if (is_entered) collect_functions(child, depth, is_in_function || is_function, nesting + 1, found);
-  }
+        child.tag == DW_TAG_namespace || child.tag == DW_TAG_module || depth == in_types ||
+        (depth == in_functions && (is_function || is_in_function) && child.tag != DW_TAG_inlined_subroutine);
+    if (!is_entered || nesting >= deepest_nesting) return entries_.skip(child);
+    return collect_functions(child, depth, is_in_function || is_function, nesting + 1, found);
+  });
 }
 
 const Unit::Scopes& Unit::functions(Depth depth) {
   std::optional<Scopes>& found = functions_[depth];
   if (!found) {
-    collect_functions(root_, depth, false, 0, found.emplace());
-    found->finish(is_later);
+    Scopes all;
+    collect_functions(entries_.read(static_cast<const std::byte*>(root_.addr)), depth, false, 0, all);
+    all.finish(is_later);
+    found = std::move(all);
   }
   return *found;
 }
@@ -87,35 +109,47 @@ const Unit::Scopes& Unit::functions(Depth depth) {
 Unit::Scope* Unit::function_at(uint64_t address, const LineRow* row) {
   for (const Depth depth : {in_namespaces, in_functions, in_types}) {
     if (const auto* range = functions(depth).find(address)) return range->value;
-    // The padding after a function is covered by that function's last row.
-    if (row == nullptr || functions(depth).find(row->address) != nullptr) break;
+    // The padding after a function is covered by that function's last row, or by a single row of its own. The
+    // second could be a tiny function, but is not worth a search of all types.
+    const Scopes& known = functions(depth);
+    if (row == nullptr || known.find(row->address) != nullptr) break;
+    if (depth == in_functions && known.find(row->address - 1) != nullptr && known.find(lines_.end_of(*row)) != nullptr)
+      break;
   }
   return nullptr;
 }
 
-void Unit::collect_inlined(Dwarf_Die& parent, int nesting, Scopes& found) {
-  Dwarf_Die child;
-  for (int end = dwarf_child(&parent, &child); end == 0 && nesting < deepest_nesting;
-       end = dwarf_siblingof(&child, &child)) {
-    const int tag = dwarf_tag(&child);
-    if (tag == DW_TAG_inlined_subroutine) add_scope(child, found);
-    if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block)
-      collect_inlined(child, nesting + 1, found);
-  }
+const std::byte* Unit::collect_inlined(const Entry& parent, int nesting, Scopes& found) {
+  return entries_.for_each_child(parent, [&](const Entry& child) {
+    if (child.tag == DW_TAG_inlined_subroutine) add_scope(child, found);
+    const bool is_block =
+        child.tag == DW_TAG_lexical_block || child.tag == DW_TAG_try_block || child.tag == DW_TAG_catch_block;
+    return is_block && nesting < deepest_nesting ? collect_inlined(child, nesting + 1, found) : entries_.skip(child);
+  });
 }
 
 void Unit::enter(Scope& scope, const Scope* outer) {
   if (scope.function != nullptr) return;
-  scope.function = names_.of(scope.die);
+  const Entry entry = entries_.read(scope.entry);
+  Scopes inlined;
+  collect_inlined(entry, 0, inlined);
+  inlined.finish(is_later);
+  scope.inlined = std::move(inlined);
+
+  Dwarf_Die named = entries_.die(entry.start);
   if (outer != nullptr) {
-    const bool has_file = dwarf_hasattr(&scope.die, DW_AT_call_file) != 0;
-    scope.call = {outer->function, has_file ? source_file(number_of(scope.die, DW_AT_call_file)) : nullptr,
-                  static_cast<uint32_t>(number_of(scope.die, DW_AT_call_line)),
-                  static_cast<uint32_t>(number_of(scope.die, DW_AT_call_column)),
+    const auto number = [&](EntryReader::Noted which) { return static_cast<uint32_t>(entries_.number(entry, which)); };
+    scope.call = {outer->function,
+                  entry.has(EntryReader::call_file) ? source_file(number(EntryReader::call_file)) : nullptr,
+                  number(EntryReader::call_line), number(EntryReader::call_column),
                   outer->call.is_known() ? &outer->call : nullptr};
+    // All calls of a function share its name.
+    Dwarf_Attribute link =
+        entry.has(EntryReader::origin) ? entries_.attribute(entry, EntryReader::origin) : Dwarf_Attribute();
+    Dwarf_Die origin;
+    if (link.form != 0 && dwarf_formref_die(&link, &origin) != nullptr) named = origin;
   }
-  collect_inlined(scope.die, 0, scope.inlined);
-  scope.inlined.finish(is_later);
+  scope.function = names_.of(named);
 }
 
 Frame Unit::frame_at(uint64_t address) {

@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "util/dwarf/entry_reader.h"
 #include "util/dwarf/frame.h"
 #include "util/dwarf/line_table.h"
 #include "util/dwarf/names.h"
@@ -24,7 +25,7 @@ void for_each_range(Dwarf_Die& die, const ElfFile& file, safe::FunctionRef<void(
 
 class Unit {
  public:
-  // Throws std::runtime_error if its line table is damaged.
+  // This and all below throw std::runtime_error if the unit is damaged.
   Unit(Dwarf_Die root, const ElfFile& file, FunctionNames& names);
 
   Frame frame_at(uint64_t address);
@@ -36,11 +37,12 @@ class Unit {
 
  private:
   struct Scope;
+  using Entry = EntryReader::Entry;
   using Scopes = RangeMap<Scope*>;
 
   // A function, or a call that was inlined.
   struct Scope {
-    Dwarf_Die die;
+    const std::byte* entry;
     const Function* function = nullptr;  // null until it is entered
     Frame call;
     Scopes inlined;
@@ -51,16 +53,17 @@ class Unit {
 
   const Scopes& functions(Depth depth);
   Scope* function_at(uint64_t address, const LineRow* row);
-  void collect_functions(Dwarf_Die& parent, Depth depth, bool is_in_function, int nesting, Scopes& found);
-  void collect_inlined(Dwarf_Die& parent, int nesting, Scopes& found);
-  void add_scope(Dwarf_Die& die, Scopes& found);
+  const std::byte* collect_functions(const Entry& parent, Depth depth, bool is_in_function, int nesting, Scopes& found);
+  const std::byte* collect_inlined(const Entry& parent, int nesting, Scopes& found);
+  void add_scope(const Entry& entry, Scopes& found);
   void enter(Scope& scope, const Scope* outer);
   void add_boundaries(const Scopes& scopes, const Scope* outer, int nesting, std::vector<uint64_t>& boundaries);
   const SourceFile* source_file(uint64_t index);
 
   const ElfFile& file_;
   FunctionNames& names_;
-  Dwarf_Die root_;
+  Dwarf_Die root_;  // of the .dwo file, if it has one
+  EntryReader entries_;
   LineTable lines_;
   std::string_view folder_;
   std::string_view missing_file_;

@@ -1,6 +1,7 @@
 #include "util/safe/text.h"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cstring>
 
@@ -18,6 +19,20 @@ bool is_control(uint8_t before, uint8_t byte, uint8_t after) {
   const auto is_c1 = [](uint8_t value) { return value >= 0x80 && value <= 0x9f; };
   return byte < 0x20 || byte == 0x7f || (byte == 0xc2 && is_c1(after)) ||
          (is_c1(byte) && (before < 0x80 || before == 0xc2));
+}
+
+// Nearly all text is, so this tests 16 bytes at a time.
+bool is_printable_ascii(std::string_view text) {
+  using Lanes = signed char __attribute__((vector_size(16), aligned(1), may_alias));
+  if (text.size() < sizeof(Lanes))
+    return std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter < 0x7f; });
+  Lanes unusual{};
+  for (size_t place = 0; place < text.size(); place += sizeof(Lanes)) {
+    const Lanes lanes = *reinterpret_cast<const Lanes*>(&text[std::min(place, text.size() - sizeof(Lanes))]);
+    unusual |= (lanes < ' ') | (lanes == 0x7f);
+  }
+  const auto halves = std::bit_cast<std::array<uint64_t, 2>>(unusual);
+  return (halves[0] | halves[1]) == 0;
 }
 
 }  // namespace
@@ -58,11 +73,7 @@ Text& Text::operator<<(HexBytes run) {
 }
 
 void append_escaped(std::string_view text, FunctionRef<void(std::string_view)> append) {
-  // Without branches, so that the compiler tests many bytes at once.
-  uint8_t is_unusual = 0;
-  for (const char letter : text) is_unusual |= static_cast<uint8_t>(static_cast<uint8_t>(letter - ' ') >= 0x7f - ' ');
-  if (is_unusual == 0) return append(text);
-
+  if (is_printable_ascii(text)) return append(text);
   const auto at = [&](size_t index) -> uint8_t { return index < text.size() ? text[index] : 0; };
   for (size_t index = 0; index < text.size(); ++index) {
     const uint8_t byte = at(index);

@@ -1,0 +1,31 @@
+// Any bytes as a log. The filter must keep them, whatever the size of its chunks, and the record must take them.
+#include <cstdlib>
+#include <sstream>
+
+#include "opal/logs/filter.h"
+#include "opal/logs/log_record.h"
+
+using namespace rankstack;
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {  // NOLINT: libFuzzer's name
+  static const dwarf::SymbolizerOptions options;
+  // Paths in the log lead only to what lies below the working folder.
+  static logs::BinaryFinder finder({.programs = {"traced"}, .folders = {}, .sysroot = "."}, options);
+  const std::string log(reinterpret_cast<const char*>(data), size);
+  const auto filtered = [&](size_t chunk) {
+    std::string output;
+    logs::Annotator annotator(finder);
+    logs::Filter filter(annotator, [&](std::string_view text) { output += text; });
+    for (size_t start = 0; start < size; start += chunk) filter.feed(std::string_view(log).substr(start, chunk));
+    filter.finish();
+    return output;
+  };
+  const std::string output = filtered(size);
+  size_t kept = 0;
+  for (const char letter : output) kept += kept < size && letter == log[kept] ? 1 : 0;
+  if (kept != size || filtered(1 + size % 61) != output) std::abort();
+
+  std::istringstream stream(log);
+  logs::read_record(stream);
+  return 0;
+}
