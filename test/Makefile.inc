@@ -32,6 +32,7 @@ soak: stage
 
 bench: stage
 	@$(srcdir)/%D%/bench/run '$(stage)$(bindir)' '$(stage)$(libdir)'
+	@$(srcdir)/%D%/bench/symbolize '$(stage)$(bindir)'
 
 clean-local:
 	rm -rf '$(stage)'

@@ -82,7 +82,9 @@ void Annotator::annotate_in(dwarf::Symbolizer& binary, std::span<const Placement
     } else {
       const bool has_line = !location.frames.empty();
       if (has_line || existing[index] == Annotated::nothing) lines = render::source_lines(location, placement.address);
-      note(*placement.frame, has_line ? binary.problem() : why_no_line(binary));
+      // Code such as _start has only a symbol, even in a program that was built with -g.
+      const bool is_whole = has_line || (binary.has_debug_info() && !location.symbol.empty());
+      note(*placement.frame, is_whole ? binary.problem() : why_no_line(binary));
     }
   }
 }

@@ -59,6 +59,15 @@ bool is_name_of(std::string_view name, const dwarf::Symbol& symbol) {
          (own == stem(name) || own.ends_with(" " + std::string(stem(name))));
 }
 
+bool has_symbol_named(dwarf::Symbolizer& binary, std::string_view name) {
+  // Few symbols have its last part, and only those are demangled.
+  std::string_view last = without_parameters(safe::first(name, name.find('<')));
+  last = safe::skip(last, last.find_last_of(": ") + 1);
+  return !last.empty() && std::ranges::any_of(binary.symbols().all(), [&](const dwarf::Symbol& symbol) {
+    return symbol.name().find(last) != std::string_view::npos && is_name_of(name, symbol);
+  });
+}
+
 std::optional<uint64_t> place_by_symbol(dwarf::Symbolizer& binary, const LogFrame& frame) {
   const uint64_t offset = frame.offset.value_or(0);
   std::optional<uint64_t> place;

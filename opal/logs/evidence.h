@@ -27,6 +27,8 @@ bool is_signal_return(const dwarf::Symbolizer& binary, uint64_t address);
 // Whether a name from a log, which may be demangled and cut short, is that of the symbol.
 bool is_name_of(std::string_view name, const dwarf::Symbol& symbol);
 
+bool has_symbol_named(dwarf::Symbolizer& binary, std::string_view name);
+
 // Where the frame's symbol and offset lie in the binary. Nothing if it has no such symbol at a place that agrees with
 // the low bits of the frame's address, which loading does not change.
 std::optional<uint64_t> place_by_symbol(dwarf::Symbolizer& binary, const LogFrame& frame);

@@ -23,7 +23,7 @@ class Filter {
 
   void feed(std::string_view chunk);
   // Whether output is held back for what may follow.
-  bool is_holding() const { return written_ < end(); }
+  bool is_holding() const { return written_ < end() || (stretch_ && stretch_->first_open_place()); }
   // Annotates and writes all that is held. Call it when the input pauses.
   void flush();
   void finish();

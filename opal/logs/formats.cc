@@ -39,7 +39,7 @@ constexpr std::array formats{
            R"(\(0x(?P<address>HEX) in (?P<module>.+)\)$)"},
     // Ceph
     Format{returns, ") [0x",
-           R"((?P<number>\d+): \((?:\(\)|(?P<symbol>.+))\+0x(?P<offset>HEX)\) \[0x(?P<address>HEX)\]$)"},
+           R"( ?(?P<number>\d+): \((?:\(\)|(?P<symbol>.+))\+0x(?P<offset>HEX)\) \[0x(?P<address>HEX)\]$)"},
     // glibc, and so Open MPI, MPICH, MVAPICH, UCX, AMReX and rankstack itself
     Format{returns, "[0x",
            R"((?P<module>[^\s:()\[\]]+)\((?P<symbol>[^\s()+]*)\+(?:0x)?(?P<offset>HEX)\) ?\[0x(?P<address>HEX)\])"},

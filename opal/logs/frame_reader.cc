@@ -50,7 +50,8 @@ void take_number(std::string_view& lead, LogFrame& frame) {
 }  // namespace
 
 // Mail may break a frame anywhere, even inside its path. The shortest join that gives a whole frame is taken.
-std::string FrameReader::unwrap(std::string_view line) {
+// Nothing for a line that is kept for such a join.
+std::optional<std::string> FrameReader::unwrap(std::string_view line) {
   constexpr size_t most_breaks = 3;
   const std::string_view quote = safe::first(line, line.starts_with('>') ? line.find_first_not_of("> ") : 0);
   if (quote.empty()) quoted_.clear();
@@ -62,7 +63,8 @@ std::string FrameReader::unwrap(std::string_view line) {
   if (!quote.empty() && !match_frame(joined, wanted_)) {
     if (quoted_.size() == most_breaks) quoted_.erase(quoted_.begin());
     quoted_.push_back(joined);
-    return std::string(line);
+    note_header(line);
+    return std::nullopt;
   }
   for (std::string longer = joined; !quoted_.empty() && !is_whole(joined); quoted_.pop_back()) {
     const bool was_space = quoted_.back().ends_with(']') || quoted_.back().ends_with(':');
@@ -94,27 +96,36 @@ void FrameReader::read_open_mpi_lead(std::string_view lead, Unfinished& unfinish
     first_start = std::min(first_start, found->start);
     last_end = found->end;
   }
-  frame.prefix.append(lead.substr(0, first_start)).append(process);
   const bool is_numbered = !unfinished.numbers.empty() && !frame.number && (process.empty() || lead.ends_with("] "));
+  static const Pattern numbers(R"(\[(?: \d|\d{2,})\] $|\[ \d\] )");
+  frame.prefix += is_numbered && (process.empty() || lead.starts_with("[ "))
+                      ? numbers.erase_from(lead.substr(0, first_start))
+                      : std::string(lead.substr(0, first_start));
+  frame.prefix += process;
   if (!is_numbered) {
     if (!process.empty()) frame.prefix += lead.substr(last_end);
     return;
   }
 
   // The frame belongs to any of the processes that have written their number.
-  std::deque<int>& numbers = unfinished.numbers;
-  frame.number = numbers.back();
-  frame.is_in_doubt = std::ranges::count(numbers, numbers.back()) != std::ssize(numbers);
-  numbers.pop_back();
+  frame.number = unfinished.numbers.back();
+  unfinished.numbers.pop_back();
+  const bool is_in_doubt = unfinished.possible.size() > 1;
+  frame.mixing = {.is_open_mpi = true,
+                  .is_apart = !lead.ends_with("] ") || last_end == lead.size(),
+                  .is_number_in_doubt = is_in_doubt,
+                  .may_be_first = is_in_doubt && unfinished.possible.contains(1)};
+  if (unfinished.numbers.empty()) unfinished.possible.clear();
   const auto faulting = faulting_number_.find(process);
-  if (!frame.is_in_doubt && faulting != faulting_number_.end() && faulting->second == frame.number)
+  if (!is_in_doubt && faulting != faulting_number_.end() && faulting->second == frame.number)
     frame.rule = AddressRule::exact;
 }
 
 std::optional<LogFrame> FrameReader::read(std::string_view line) {
-  static const Pattern open_mpi_number(R"(\] +\[(?P<number> \d|\d{2,})\](?: |$))");
-  const std::string whole = unwrap(line);
-  const TaggedLine tagged = split_at_tags(whole);
+  static const Pattern open_mpi_number(R"(\[(?P<number> \d|\d{2,})\](?: |$))");
+  const std::optional<std::string> whole = unwrap(line);
+  if (!whole) return std::nullopt;
+  const TaggedLine tagged = split_at_tags(*whole);
   for (const Piece& piece : tagged.pieces) {
     std::string& text = unfinished_[std::string(piece.tag)].text;
     if (text.size() < longest_prefix) text += piece.text;
@@ -129,9 +140,18 @@ std::optional<LogFrame> FrameReader::read(std::string_view line) {
   if (match) extend_module(text, *match);
   std::string_view lead = safe::first(text, match ? match->start : text.size());
 
-  if (lead.find('[') != std::string_view::npos && process_prefix().find(lead)) {
-    for (auto found = open_mpi_number.find(lead); found; found = open_mpi_number.find(lead, found->end - 2)) {
-      unfinished.numbers.push_back(safe::parse_number<int>(safe::trim((*found)["number"])).value_or(0));
+  // What comes before a process's prefix is not Open MPI's, though it may look like a number, as Hydra's label does.
+  if (lead.find('[') != std::string_view::npos) {
+    const auto process = process_prefix().find(lead);
+    const bool starts_with_number =
+        has_seen_open_mpi_ && open_mpi_number.find(lead.substr(0, 5)) && (!process || lead[1] == ' ');
+    const size_t from = process && !starts_with_number ? process->end : 0;
+    for (auto found = process || starts_with_number ? open_mpi_number.find(lead, from) : std::nullopt; found;
+         found = open_mpi_number.find(lead, found->end)) {
+      const int number = safe::parse_number<int>(safe::trim((*found)["number"])).value_or(0);
+      unfinished.numbers.push_back(number);
+      unfinished.possible.insert(number);
+      has_seen_open_mpi_ = true;
     }
   }
   if (!match) return std::nullopt;

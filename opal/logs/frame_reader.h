@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,13 +27,15 @@ class FrameReader {
   struct Unfinished {
     std::string text;
     std::deque<int> numbers;  // of Open MPI frames that are still to come, from processes that share the tag
+    std::set<int> possible;   // all that have been among those since there were none
   };
 
-  std::string unwrap(std::string_view line);
+  std::optional<std::string> unwrap(std::string_view line);
   void read_open_mpi_lead(std::string_view lead, Unfinished& unfinished, LogFrame& frame);
   void note_header(std::string_view text);
 
   Wanted wanted_;
+  bool has_seen_open_mpi_ = false;
   std::map<std::string, Unfinished, std::less<>> unfinished_;
   std::vector<std::string> quoted_;                          // the lines of mail just before, without their quote marks
   std::map<std::string, int, std::less<>> faulting_number_;  // by "[HOST:PID] "

@@ -40,8 +40,13 @@ struct LogFrame {
   // In "7: " or "[12] " the number may be the frame's or a launcher's label. Such text is kept here until that is
   // known.
   std::string number_or_label;
-  // Ranks were mixed within its line, so that it may or may not be the frame that faulted.
-  bool is_in_doubt = false;
+  // Open MPI writes a frame's number and the frame apart, and those of other ranks can come between.
+  struct Mixing {
+    bool is_open_mpi = false;
+    bool is_apart = false;  // it does not directly follow a number
+    bool is_number_in_doubt = false;
+    bool may_be_first = false;  // its number may really be 1, that of the fault
+  } mixing;
 };
 
 }  // namespace rankstack::logs

@@ -26,7 +26,7 @@ bool is_in_program(const dwarf::Symbolizer& program, uint64_t address) {
   return address >= 0x5500'0000'0000 && address < 0x6800'0000'0000;
 }
 
-bool has_only_address(const dwarf::Symbolizer& binary, const LogFrame& frame) {
+bool needs_bias(const dwarf::Symbolizer& binary, const LogFrame& frame) {
   return !frame.offset && !frame.mapping_start && !is_fixed_in_place(binary);
 }
 
@@ -55,8 +55,9 @@ std::vector<Group> split_by_process(Group frames, const dwarf::Symbolizer& binar
   return processes;
 }
 
-// For frames with nothing but an address: by the other frames of their process, or else by inference.
-void place_by_bias(dwarf::Symbolizer& binary, const Group& group) {
+// For frames with nothing but an address: by the other frames of their process, or else by inference. Returns false
+// if one contradicts the bias that the others give.
+bool place_by_bias(dwarf::Symbolizer& binary, const Group& group) {
   Group with_address = group;
   std::erase_if(with_address, [](const Placement* one) { return !one->frame->address; });
   for (const Group& process : split_by_process(with_address, binary)) {
@@ -66,6 +67,8 @@ void place_by_bias(dwarf::Symbolizer& binary, const Group& group) {
       if (one->binary != nullptr) continue;
       if (bias && is_possible(binary, absolute(one) - *bias, one->role)) {
         *one = {one->frame, one->role, &binary, absolute(one) - *bias, {}};
+      } else if (known != process.end()) {
+        return false;
       } else {
         one->problem = fmt::format(
             "the log has only absolute addresses, and no one place in {} fits them; it may have been rebuilt",
@@ -73,6 +76,7 @@ void place_by_bias(dwarf::Symbolizer& binary, const Group& group) {
       }
     }
   }
+  return true;
 }
 
 std::string mismatch(const dwarf::Symbolizer& binary) {
@@ -90,19 +94,21 @@ bool Placer::try_binary(dwarf::Symbolizer& binary, const Group& group) {
   bool fits = true;
   std::vector<std::pair<const dwarf::Symbolizer*, uint64_t>> loads;
   for (Placement* one : group) {
-    if (has_only_address(binary, *one->frame)) continue;
+    if (needs_bias(binary, *one->frame)) continue;
     const auto address = place_directly(binary, *one->frame);
     if (address && one->frame->address && !is_fixed_in_place(binary))
       loads.emplace_back(&binary, absolute(one) - *address);
     fits = fits && address && (is_proven || is_possible(binary, *address, one->role));
+    // UCX with BFD gives an offset and a name, but no module.
+    if (address && !one->frame->address && one->frame->module.empty())
+      fits = fits && has_its_name(binary, *one, *address) == true;
     if (address) *one = {one->frame, one->role, &binary, *address, {}};
   }
+  fits = fits && (std::ranges::count(group, nullptr, &Placement::binary) == 0 || place_by_bias(binary, group));
   if (!fits && contradicted_.size() < 1 << 16) contradicted_.insert(loads.begin(), loads.end());
   if (fits &&
-      (is_proven || std::ranges::none_of(loads, [&](const auto& load) { return contradicted_.contains(load); }))) {
-    if (std::ranges::count(group, nullptr, &Placement::binary) != 0) place_by_bias(binary, group);
+      (is_proven || std::ranges::none_of(loads, [&](const auto& load) { return contradicted_.contains(load); })))
     return true;
-  }
   const std::string problem = mismatch(binary);
   for (Placement* one : group) *one = {one->frame, one->role, nullptr, 0, problem};
   return false;
@@ -138,7 +144,7 @@ void Placer::place_unnamed(const Group& group, std::span<const Placement> all) {
     const auto belongs = [&](const Placement* one) {
       const LogFrame& frame = *one->frame;
       if (one->binary != nullptr) return false;
-      if (!frame.address) return has_its_name(*binary, *one, frame.offset.value_or(0)) == true;
+      if (!frame.address) return frame.line == 0 && has_symbol_named(*binary, frame.name);
       return is_program ? is_in_program(*binary, *frame.address)
                         : !frame.symbol.empty() && place_by_symbol(*binary, frame);
     };

@@ -34,13 +34,14 @@ std::vector<const LogFrame*> find_predecessors(std::span<const LogFrame> frames)
   std::map<int64_t, const LogFrame*> last_with_number;
   std::vector<const LogFrame*> predecessors;
   for (const LogFrame& frame : frames) {
-    const LogFrame* before = std::exchange(last_in_stream[frame.stream], &frame);
+    const LogFrame* before =
+        std::exchange(last_in_stream[frame.stream], frame.mixing.is_number_in_doubt ? nullptr : &frame);
     // Where the prefixes do not tell the ranks apart, their stacks at least have the trampoline in the same place.
     if (frame.number && (before == nullptr || before->number != *frame.number - int64_t{1})) {
       before = last_with_number[*frame.number - int64_t{1}];
     }
     predecessors.push_back(before);
-    if (frame.number && !frame.is_in_doubt) last_with_number[*frame.number] = &frame;
+    if (frame.number && !frame.mixing.is_number_in_doubt) last_with_number[*frame.number] = &frame;
   }
   return predecessors;
 }

@@ -143,7 +143,8 @@ TEST_F(Cache, StaysWithinItsSizeAndLeavesOtherFiles) {
 TEST_F(Cache, ManyWritersLeaveOneWholeEntry) {
   write_file(sandbox.work / "addresses", every_address_of(program));
   const Outcome outcome = sandbox.run(
-      {"sh", "-c", R"(for n in $(seq 12); do rankstack symbolize --obj "$0" <addresses | cksum & done | sort -u)",
+      {"sh", "-c",
+       R"(for n in $(seq 12); do rankstack symbolize --obj "$0" <addresses >$n.out & done; wait; cksum *.out | cut -d " " -f 1 | sort -u)",
        program});
   EXPECT_EQ(count(outcome.out, "\n"), 1);
   EXPECT_EQ(outcome.err, "");

@@ -145,7 +145,8 @@ TEST_F(RealLog, IsPassedOnAsItComes) {
   safe::ScopedFd writer = safe::open_file(pipe.c_str(), O_WRONLY);
   const auto send_and_await = [&](const std::string& text, const std::string& awaited) {
     safe::write_all(writer.get(), text);
-    EXPECT_TRUE(eventually([&] { return count(sandbox.stderr_so_far(pid), awaited) == 1; })) << awaited;
+    EXPECT_TRUE(eventually([&] { return count(sandbox.stderr_so_far(pid), awaited) == 1; }))
+        << sandbox.stderr_so_far(pid);
   };
   send_and_await("step 1 of 9... ", "step 1 of 9... ");
   send_and_await("\n" + log[0] + "\n", "print_stack");

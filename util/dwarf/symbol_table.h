@@ -32,7 +32,9 @@ class SymbolTable {
   // The function that holds the address, or null. The nearest symbol before it is never taken on trust: in a
   // stripped library that is usually another function.
   const Symbol* at(uint64_t address) const;
-  // All, with their aliases, that start so far into a page of 4 KiB.
+  // With their aliases.
+  std::span<const Symbol> all() const { return symbols_; }
+  // Those that start so far into a page of 4 KiB.
   std::span<const Symbol* const> at_page_offset(uint64_t offset) const;
 
  private:
