@@ -34,7 +34,7 @@ void Filter::scan(uint64_t to) {
     std::string_view rest = text(scanned_, to);
     if (!stretch_ && !is_in_long_line_) {
       const size_t found = find_possible_frame(rest);
-      scanned_ += found == npos ? rest.size() : rest.rfind('\n', found) + 1;
+      scanned_ += found == npos ? rest.size() : found;
       if (found == npos) return;
       rest = text(scanned_, to);
     }

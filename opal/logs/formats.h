@@ -22,7 +22,7 @@ struct Match {
 // `line` has no line end and no colour codes.
 std::optional<Match> match_frame(std::string_view line, Wanted wanted);
 
-// The place of some byte in the first line of `text` that may have a frame with an address, or npos. This is the
+// The start of the first line of `text` that may have a frame with an address, or npos. This is the
 // only code that sees most of a log.
 size_t find_possible_frame(std::string_view text);
 

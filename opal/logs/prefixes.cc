@@ -9,10 +9,12 @@ namespace rankstack::logs {
 
 std::string clean_line(std::string_view line) {
   static const Pattern controls(R"(\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0a-\x1f\x7f]|^\xef\xbb\xbf)");
+  static const RE2 no_break_space(R"(\xc2\xa0)", RE2::Latin1);
   line = safe::first(line, line.find_last_not_of(safe::white_space) + 1);
   const bool is_plain = std::ranges::all_of(line, [](char letter) { return letter >= ' ' && letter < 0x7f; });
   if (is_plain) return std::string(line);
   std::string clean = controls.erase_from(line);
+  RE2::GlobalReplace(&clean, no_break_space, " ");
   clean.resize(clean.find_last_not_of(safe::white_space) + 1);
   return clean;
 }

@@ -8,7 +8,7 @@
 
 namespace rankstack::logs {
 
-// Without colour codes, control characters and the white space at its end.
+// Without colour codes, control characters and the white space at its end, and with plain spaces.
 std::string clean_line(std::string_view line);
 
 // mpirun tags each write, so a line can hold pieces from several ranks.

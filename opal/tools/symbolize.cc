@@ -39,6 +39,10 @@ void warn_if_not_text(std::string_view start, const std::string& name) {
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
     print_message(name + " is in UTF-16, so no frame is found; convert it with iconv -f UTF-16 -t UTF-8");
   }
+  if (start.find("]\r") != start.rfind("]\r") && start.find('\n') == std::string_view::npos &&
+      start.find("[0x") != std::string_view::npos) {
+    print_message(name + " ends its lines with CR alone, so frames are missed; pass it through tr '\\r' '\\n'");
+  }
   if (start.starts_with("\x1f\x8b")) print_message(name + " is compressed, so no frame is found; pass it through zcat");
 }
 

@@ -75,6 +75,14 @@ TEST_F(Addresses, AreAnsweredOneAtATimeInLlvmsFormat) {
               MatchesRegex("(halo::pack\\(\\)\n/[^\n]*/traced.cc:[0-9]+:[0-9]+\n){2}\\?\\?\n\\?\\?:0:0\nno address\n"));
 }
 
+TEST_F(Addresses, HaveSwiftNamesFromAFakeOfItsLibrary) {
+  const std::string library = build("library.c", Mpi::none, {"-shared", "-fPIC", "-DFAKE_SWIFT"});
+  EXPECT_THAT(answers(library), HasSubstr("\n$s4grid5relaxyyF\n"));
+  fs::copy_file(library, sandbox.work / "libswiftDemangle.so");
+  sandbox.environment["LD_LIBRARY_PATH"] = sandbox.work;
+  EXPECT_THAT(answers(library), HasSubstr("\ndemangled $s4grid5relaxyyF\n"));
+}
+
 class Cache : public Addresses {
  protected:
   Cache() { sandbox.set("opal_stacktrace_cache", ""); }

@@ -126,6 +126,8 @@ const std::vector<Shape> shapes{
     wrapped("mail", "> > "),
     {"colours", "(Worker pid=9) [n1:04211] ",
      [](const Frame& f) { return "\033[2m\033[36m(Worker pid=9)\033[0m \033[31m" + open_mpi(f) + "\033[0m"; }},
+    {"no_break_spaces", "[n1:04211] ",
+     [](const Frame& f) { return fmt::format("[n1:04211]\u00a0[\u00a0{}]\u00a0{}", f.number, f.glibc("\u00a0")); }},
     {"stray_bytes", "[n1:04211] ", [](const Frame& f) { return std::string("\0\x01", 2) + open_mpi(f) + " \t"; }},
     {"tags_inside_lines", "Tue Mar  4 09:15:02 2025[1,1]<stderr>:[n1:04211] ",
      [](const Frame& f) {

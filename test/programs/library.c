@@ -24,3 +24,13 @@ int library_runs_on(void) {
   return 0;
 }
 #endif
+
+/* A fake of Swift's libswiftDemangle.so, and a function with a Swift symbol. */
+#ifdef FAKE_SWIFT
+#include <stdio.h>
+void swift_function(void) __asm__("\"$s4grid5relaxyyF\"");
+void swift_function(void) {}
+size_t swift_demangle_getDemangledName(const char* symbol, char* name, size_t size) {  // NOLINT: Swift's name
+  return snprintf(name, size, "demangled %s", symbol);
+}
+#endif
