@@ -49,11 +49,11 @@ void Filter::take_line(uint64_t line_end) {
     context_start_ = scanned_ = line_end;
     return;
   }
-  if (!stretch_ && match_frame(clean_line(line), Wanted::addresses)) open_stretch();
+  if (!stretch_ && (line.starts_with('>') || match_frame(clean_line(line), Wanted::addresses))) open_stretch();
   scanned_ = line_end;
   if (!stretch_) return;
   stretch_->add_line(line, line_end);
-  if (!stretch_->has_frames() || stretch_->is_over()) close_stretch();
+  if (stretch_->is_over()) close_stretch();
 }
 
 // The lines before the frame were passed over unread.

@@ -34,7 +34,7 @@ constexpr std::array formats{
     Format{adjusted,
            {"+0x", "#"},
            R"(#(?P<number>\d+) +(?:0x(?P<address>HEX) +(?:in (?P<name>.*) )?|.* <null> ))"
-           R"(\((?P<module>[^()]+)\+0x(?P<offset>HEX)\)(?: \(BuildId: (?P<build_id>HEX)\))?$)"},
+           R"(\((?P<module>/.*|[^()]+)\+0x(?P<offset>HEX)\)(?: \(BuildId: (?P<build_id>HEX)\))?$)"},
     Format{adjusted,
            {" 0x", "(<unknown module>)"},
            R"(#(?P<number>\d+) 0x(?P<address>HEX) +\((?P<module><unknown module>)\)$)"},
@@ -50,9 +50,10 @@ constexpr std::array formats{
     // glibc, and so Open MPI, MPICH, MVAPICH, UCX, AMReX and rankstack itself
     Format{returns,
            {"[0x"},
-           R"((?P<module>[^\s:()\[\]]+)\((?P<symbol>[^\s()+]*)\+(?:0x)?(?P<offset>HEX)\) ?\[0x(?P<address>HEX)\])"},
-    Format{returns, {"[0x"}, R"((?P<module>[^\s:()\[\]]+)(?:\(\) ?)?\[0x(?P<address>[0-9a-f]{6,})\]$)"},
-    Format{returns, {"[0x"}, R"((?P<module>[^\s:()\[\]]*(?:/|\.so)[^\s:()\[\]]*) \[0x(?P<address>[0-9a-f]{6,})\]$)"},
+           R"((?P<module>[^\s:()\[\]<>"]+)\((?P<symbol>[^\s()+]*)\+(?:0x)?(?P<offset>HEX)\) ?\[0x(?P<address>HEX)\])"},
+    Format{returns, {"[0x"}, R"((?P<module>[^\s:()\[\]<>"]+)(?:\(\) ?)?\[0x(?P<address>[0-9a-f]{6,})\]$)"},
+    Format{
+        returns, {"[0x"}, R"((?P<module>[^\s:()\[\]<>"]*(?:/|\.so)[^\s:()\[\]<>"]*) \[0x(?P<address>[0-9a-f]{6,})\]$)"},
     Format{returns, {"[0x"}, R"(\[0x(?P<address>HEX)\]$)"},
     // UCX built with BFD
     Format{returns,
@@ -204,12 +205,13 @@ bool may_match(const Format& format, std::string_view line, uint8_t line_marks, 
          (format_marks[&format - formats.data()] & ~line_marks) == 0 && std::ranges::all_of(format.needles, is_there);
 }
 
-// A colour code may split a needle, and a no-break space from a web page may stand for a space in it.
+// A colour code may split a needle, and a no-break space from a web page may stand for a space in it. Mail may
+// have broken it.
 bool may_have_frame(std::string_view line) {
   const uint8_t marks = marks_in(line);
-  return (marks & marks_in("\033")) != 0 || std::ranges::any_of(formats, [&](const Format& format) {
-           return may_match(format, line, marks, Wanted::addresses);
-         });
+  return (marks & marks_in("\033")) != 0 || line.starts_with('>') ||
+         std::ranges::any_of(formats,
+                             [&](const Format& format) { return may_match(format, line, marks, Wanted::addresses); });
 }
 
 }  // namespace

@@ -16,19 +16,18 @@ const Pattern& process_prefix() {
   return pattern;
 }
 
-// The pattern for a module stops at a space. Its path really starts at the last word that starts like one.
+// The pattern for a module stops at a space, a bracket or a colon. Its path really starts at the last word that starts
+// like one.
 void extend_module(std::string_view text, Match& match) {
-  static const Pattern path_start(R"((?:^|[\s\]:>])(?P<rest>\.{0,2}/[^\[\]:>]*)$)");
+  static const Pattern path_start(R"((?:^|[\s\]:>])(?P<rest>\.{0,2}/(?:[^\[\]:>]|\d:|\[\w*\])*)$)");
   std::string& module = match.frame.module;
   if (module.empty() || text.compare(match.start, module.size(), module) != 0) return;
   // Stray bytes may cling to its front.
   const size_t plain = std::ranges::find_if(module, [](char letter) { return letter > ' '; }) - module.begin();
-  if (plain < module.size() && (module[plain] == '/' || module[plain] == '.')) {
-    module.erase(0, plain);
-    return;
-  }
-  const auto found =
-      match.start > 0 && text[match.start - 1] == ' ' ? path_start.find(text.substr(0, match.start)) : std::nullopt;
+  const bool starts_like_path = plain < module.size() && (module[plain] == '/' || module[plain] == '.');
+  if (starts_like_path) module.erase(0, plain);
+  if (match.start == 0 || (starts_like_path && text[match.start - 1] != ')' && text[match.start - 1] != ']')) return;
+  const auto found = path_start.find(text.substr(0, match.start));
   if (!found) return;
   module.insert(0, (*found)["rest"]);
   match.start -= (*found)["rest"].size();
@@ -52,27 +51,32 @@ void take_number(std::string_view& lead, LogFrame& frame) {
 // Mail may break a frame anywhere, even inside its path. The shortest join that gives a whole frame is taken.
 // Nothing for a line that is kept for such a join.
 std::optional<std::string> FrameReader::unwrap(std::string_view line) {
-  constexpr size_t most_breaks = 3;
+  constexpr size_t most_breaks = 4;
   const std::string_view quote = safe::first(line, line.starts_with('>') ? line.find_first_not_of("> ") : 0);
   if (quote.empty()) quoted_.clear();
   std::string joined(line.substr(quote.size()));
   const auto is_whole = [&](const std::string& text) {
     const auto match = match_frame(text, wanted_);
-    return match && (match->start > 0 || !text.ends_with(']'));
+    return match &&
+           (!text.ends_with(']') || (match->start > 0 && (!match->frame.module.empty() || match->frame.offset)));
   };
+  std::string longer = joined;
+  for (auto before = quoted_.rbegin(); before != quoted_.rend() && !is_whole(joined); ++before) {
+    // Where a number stood before the frame, the break took the place of the spaces after it.
+    const bool is_number = safe::parse_number<int>(safe::trim(*before)).has_value() && !longer.empty() &&
+                           (longer[0] == '/' || longer[0] == '.');
+    const bool was_space = before->ends_with(']') || before->ends_with(':') || is_number;
+    longer.insert(0, *before + (is_number ? " " : "") + (was_space ? " " : ""));
+    // Text that has nothing to do with the frame must not be glued to its path.
+    const auto match = match_frame(longer, wanted_);
+    if (match && (match->frame.module.starts_with('/') || match->frame.module.starts_with("./") || was_space))
+      joined = longer;
+  }
   if (!quote.empty() && !match_frame(joined, wanted_)) {
     if (quoted_.size() == most_breaks) quoted_.erase(quoted_.begin());
     quoted_.push_back(joined);
     note_header(line);
     return std::nullopt;
-  }
-  for (std::string longer = joined; !quoted_.empty() && !is_whole(joined); quoted_.pop_back()) {
-    const bool was_space = quoted_.back().ends_with(']') || quoted_.back().ends_with(':');
-    longer.insert(0, quoted_.back() + (was_space ? " " : ""));
-    // Text that has nothing to do with the frame must not be glued to its path.
-    const auto match = match_frame(longer, wanted_);
-    if (match && (match->frame.module.starts_with('/') || match->frame.module.starts_with("./") || was_space))
-      joined = longer;
   }
   quoted_.clear();
   return std::string(quote) + joined;
@@ -80,6 +84,7 @@ std::optional<std::string> FrameReader::unwrap(std::string_view line) {
 
 // In Open MPI's report frame 0 is the trampoline. In rankstack's, which has a line for the rank, it is the fault.
 void FrameReader::note_header(std::string_view text) {
+  if (text.find("] Caught signal ") != std::string_view::npos) has_seen_ucx_signal_ = true;
   const bool is_open_mpi = text.find("] Signal: ") != std::string_view::npos;
   if (!is_open_mpi && text.find("] Rank: ") == std::string_view::npos) return;
   if (const auto found = process_prefix().find(text)) {
@@ -161,6 +166,8 @@ std::optional<LogFrame> FrameReader::read(std::string_view line) {
   frame.prefix.append(tagged.lead).append(tag);
   read_open_mpi_lead(lead, unfinished, frame);
   frame.prefix.resize(std::min(frame.prefix.size(), longest_prefix));
+  frame.is_first_after_ucx_signal =
+      has_seen_ucx_signal_ && frame.number == 0 && frame.number_or_label.empty() && !frame.mixing.is_open_mpi;
   frame.stream = stream_of(frame.prefix);
   return std::move(frame);
 }

@@ -21,6 +21,8 @@ class FrameReader {
 
   // `line` is clean.
   std::optional<LogFrame> read(std::string_view line);
+  // Whether the next line may be the rest of a frame.
+  bool is_in_mail() const { return !quoted_.empty(); }
 
  private:
   // What a tag's process has written since its last newline.
@@ -36,6 +38,7 @@ class FrameReader {
 
   Wanted wanted_;
   bool has_seen_open_mpi_ = false;
+  bool has_seen_ucx_signal_ = false;
   std::map<std::string, Unfinished, std::less<>> unfinished_;
   std::vector<std::string> quoted_;                          // the lines of mail just before, without their quote marks
   std::map<std::string, int, std::less<>> faulting_number_;  // by "[HOST:PID] "

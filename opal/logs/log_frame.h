@@ -40,6 +40,7 @@ struct LogFrame {
   // In "7: " or "[12] " the number may be the frame's or a launcher's label. Such text is kept here until that is
   // known.
   std::string number_or_label;
+  bool is_first_after_ucx_signal = false;
   // Open MPI writes a frame's number and the frame apart, and those of other ranks can come between.
   struct Mixing {
     bool is_open_mpi = false;

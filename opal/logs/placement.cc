@@ -122,6 +122,13 @@ void Placer::place_named(const Group& group) {
                                                       : "the library had been unloaded before the report, so the log "
                                                         "cannot say which it was; run again without dlclose";
   }
+  // A log may have other programs than that of --exe, and a lone faulting frame would fit any.
+  const bool has_evidence = std::ranges::any_of(group, [](const Placement* one) {
+    return one->role == Role::after_call || one->role == Role::inside_call || !one->frame->symbol.empty();
+  });
+  for (dwarf::Symbolizer* binary : found.renamed) {
+    if (has_evidence && try_binary(*binary, group)) return;
+  }
   for (dwarf::Symbolizer* binary : found.binaries) {
     if (try_binary(*binary, group)) return;
   }
@@ -140,7 +147,7 @@ void Placer::place_unnamed(const Group& group, std::span<const Placement> all) {
 
   for (dwarf::Symbolizer* binary : binaries) {
     const bool is_program =
-        std::ranges::count(finder_.programs(), binary) != 0 && binary->binary().path.find(".so") == std::string::npos;
+        std::ranges::count(finder_.programs(), binary) != 0 && !is_shared_library(binary->binary().path);
     const auto belongs = [&](const Placement* one) {
       const LogFrame& frame = *one->frame;
       if (one->binary != nullptr) return false;

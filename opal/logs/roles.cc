@@ -19,23 +19,24 @@ bool is_libc(std::string_view module) {
 // its trampoline is always aligned and never exported.
 Answer is_trampoline(const LogFrame& frame, BinaryFinder& finder) {
   for (const std::string_view name : {std::string_view(frame.symbol), std::string_view(frame.name)}) {
-    if (name.starts_with("__restore_rt") || name.starts_with("__kernel_")) return Answer::yes;
+    if (name.starts_with("__restore_rt") || name.starts_with("__kernel_") || name.starts_with("for__signal_hand"))
+      return Answer::yes;
   }
   const uint64_t past = frame.rule == AddressRule::adjusted ? 1 : 0;
   const uint64_t address = frame.address.value_or(frame.offset.value_or(0)) + past;
   if (frame.rule == AddressRule::exact || !frame.symbol.empty() || (frame.address && !frame.name.empty()) ||
       address == 0 || address % 16 != 0)
     return Answer::no;
-  // Where BFD knows only the exported symbols, it names the trampoline for the one before it.
-  if (frame.module.empty())
-    return frame.name == "__sigaction" || frame.name == "killpg" ? Answer::yes : Answer::perhaps;
-
   const uint64_t place = frame.offset ? *frame.offset + past : address;
-  for (const dwarf::Symbolizer* binary : finder.find(frame.module, frame.build_id).binaries) {
+  const bool has_module = !frame.module.empty();
+  for (const dwarf::Symbolizer* binary :
+       has_module ? finder.find(frame.module, frame.build_id).binaries : finder.programs()) {
     if (is_signal_return(*binary, place)) return Answer::yes;
-    if (follows_call(*binary, place) == true) return Answer::no;
+    if ((has_module || frame.address) && follows_call(*binary, place) == true) return Answer::no;
   }
-  return is_libc(frame.module) ? Answer::yes : Answer::no;
+  if (has_module) return is_libc(frame.module) ? Answer::yes : Answer::no;
+  // Where BFD knows only the exported symbols, it names the trampoline for the one before it.
+  return frame.name == "__sigaction" || frame.name == "killpg" ? Answer::yes : Answer::perhaps;
 }
 
 // What the stretch as a whole says about its frames.
@@ -95,7 +96,24 @@ Role role_by_order(const LogFrame& frame, const LogFrame* before, BinaryFinder& 
   }
   if (frame.rule != AddressRule::returns || follows_trampoline == Answer::yes) return Role::exact;
   if (follows_trampoline == Answer::perhaps) return Role::either;
+  // UCX may leave out the frames of its handler.
+  const bool is_handler = safe::is_library(frame.module, "libucs") || frame.name.starts_with("ucs_");
+  if (frame.is_first_after_ucx_signal && !is_handler) return Role::exact;
   return before == nullptr || is_repeat ? Role::likely_after_call : Role::after_call;
+}
+
+// A prefix that changes from line to line, or a number that was lost, can part a trampoline from its successor.
+void claim_trampolines(std::span<const LogFrame> frames, std::span<const LogFrame* const> predecessors,
+                       BinaryFinder& finder, std::span<Role> roles) {
+  const std::set<const LogFrame*> followed(predecessors.begin(), predecessors.end());
+  for (size_t next = 1; next < frames.size(); ++next) {
+    const LogFrame& frame = frames[next - 1];
+    if (followed.contains(&frame) || frame.mixing.is_number_in_doubt || frames[next].rule != AddressRule::returns ||
+        roles[next] == Role::exact || frames[next].number == 0 || is_trampoline(frame, finder) != Answer::yes) {
+      continue;
+    }
+    roles[next] = predecessors[next] == nullptr ? Role::exact : Role::either;
+  }
 }
 
 }  // namespace
@@ -126,6 +144,7 @@ std::vector<Role> find_roles(std::span<const LogFrame> frames, BinaryFinder& fin
     }
     roles.push_back(role);
   }
+  claim_trampolines(frames, predecessors, finder, roles);
   return roles;
 }
 

@@ -1,10 +1,21 @@
 #include "opal/logs/stack_order.h"
 
+#include <algorithm>
 #include <map>
+#include <ranges>
 #include <string_view>
 #include <utility>
 
 namespace rankstack::logs {
+
+namespace {
+
+bool differ_only_in_digits(std::string_view left, std::string_view right) {
+  const auto others = std::views::filter([](char letter) { return letter < '0' || letter > '9'; });
+  return std::ranges::equal(left | others, right | others);
+}
+
+}  // namespace
 
 void settle_labels(std::span<LogFrame> frames) {
   // From one frame to the next a number rises by one, and a label mostly stays.
@@ -32,6 +43,8 @@ void settle_labels(std::span<LogFrame> frames) {
 std::vector<const LogFrame*> find_predecessors(std::span<const LogFrame> frames) {
   std::map<std::string_view, const LogFrame*> last_in_stream;
   std::map<int64_t, const LogFrame*> last_with_number;
+  std::map<std::string_view, const LogFrame*> end_of_stream;
+  for (const LogFrame& frame : frames) end_of_stream[frame.stream] = &frame;
   std::vector<const LogFrame*> predecessors;
   for (const LogFrame& frame : frames) {
     const LogFrame* before =
@@ -39,6 +52,12 @@ std::vector<const LogFrame*> find_predecessors(std::span<const LogFrame> frames)
     // Where the prefixes do not tell the ranks apart, their stacks at least have the trampoline in the same place.
     if (frame.number && (before == nullptr || before->number != *frame.number - int64_t{1})) {
       before = last_with_number[*frame.number - int64_t{1}];
+    }
+    // A prefix may have a clock or a line number in it, so that one stream ends where the next begins.
+    const LogFrame* adjacent = predecessors.empty() ? nullptr : &frame - 1;
+    if (before == nullptr && !frame.number && adjacent != nullptr && end_of_stream[adjacent->stream] == adjacent &&
+        differ_only_in_digits(adjacent->stream, frame.stream)) {
+      before = adjacent;
     }
     predecessors.push_back(before);
     if (frame.number && !frame.mixing.is_number_in_doubt) last_with_number[*frame.number] = &frame;

@@ -21,9 +21,18 @@ bool Stretch::note_annotation(std::string_view line) {
   static const Pattern annotation(
       R"(     (?:\S.*(?P<line> at \S.*:\d+| \[inlined\])|(?P<signal><signal handler called>)|\S.*\+0x[0-9a-f]+)$)");
   if (line.find(render::detail_indent) == std::string_view::npos) return false;
-  const auto found = annotation.find(line);
-  if (!found) return false;
-  const std::string_view prefix = line.substr(0, found->start);
+  // The prefix may have a run of spaces too.
+  constexpr int most_runs = 8;
+  auto found = annotation.find(line);
+  for (int runs = 0; found && runs < most_runs; ++runs, found = annotation.find(line, found->start + 1)) {
+    const bool has_lines = !(*found)["line"].empty() || !(*found)["signal"].empty();
+    if (mark_annotated(line.substr(0, found->start), has_lines ? Annotated::lines : Annotated::symbol)) return true;
+  }
+  return false;
+}
+
+// Marks the latest frame with this prefix, if there is one.
+bool Stretch::mark_annotated(std::string_view prefix, Annotated kind) {
   const std::string stream = stream_of(prefix);
   for (size_t index = frames_.size(); index-- > frames_.size() - std::min(frames_.size(), deepest_mixing);) {
     const LogFrame& frame = frames_[index];
@@ -31,8 +40,7 @@ bool Stretch::note_annotation(std::string_view line) {
                                  prefix.ends_with(' ') == frame.prefix.ends_with(' ');
     if (!has_same_indent || (stream != frame.stream && stream != frame.stream + stream_of(frame.number_or_label)))
       continue;
-    const bool has_lines = !(*found)["line"].empty() || !(*found)["signal"].empty();
-    existing_[index] = std::max(existing_[index], has_lines ? Annotated::lines : Annotated::symbol);
+    existing_[index] = std::max(existing_[index], kind);
     return true;
   }
   return false;
@@ -54,10 +62,13 @@ void Stretch::add_line(std::string_view line, uint64_t end) {
   const std::string clean = clean_line(line);
   // They do not count towards the end of the stretch, so that a second run sees the stretches of the first.
   if (note_annotation(clean)) return;
-  bytes_ += has_frames() ? line.size() : 0;
+  bytes_ += line.size();
   auto frame = reader_.read(clean);
-  // Other output has bare addresses in brackets too.
-  if (!frame || (!has_frames() && frame->module.empty() && !frame->number && clean.ends_with(']') && !frame->offset)) {
+  // Other output has bare addresses in brackets too, but after words of its own.
+  const bool is_after_words =
+      frame && !frame->prefix.empty() && !frame->prefix.ends_with("] ") && !frame->prefix.ends_with(": ");
+  if (!frame || (!has_frames() && is_after_words && frame->module.empty() && !frame->number && clean.ends_with(']') &&
+                 !frame->offset)) {
     note_build_id(clean);
     lines_since_frame_ += has_frames() ? 1 : 0;
     return;
@@ -70,7 +81,9 @@ void Stretch::add_line(std::string_view line, uint64_t end) {
   places_.push_back({end, line_end});
 }
 
-bool Stretch::is_over() const { return lines_since_frame_ >= longest_gap || bytes_ >= most_bytes; }
+bool Stretch::is_over() const {
+  return (!has_frames() && !reader_.is_in_mail()) || lines_since_frame_ >= longest_gap || bytes_ >= most_bytes;
+}
 
 std::optional<uint64_t> Stretch::first_open_place() const {
   return annotated_count_ < places_.size() ? std::optional(places_[annotated_count_].end) : std::nullopt;

@@ -19,7 +19,6 @@ class Stretch {
   // `line` has its line end, if it has one, and `end` is the place in the log just after it.
   void add_line(std::string_view line, uint64_t end);
 
-  bool has_frames() const { return !frames_.empty(); }
   // Whether no frame has come for a while, or it has grown too large to hold.
   bool is_over() const;
 
@@ -38,7 +37,9 @@ class Stretch {
     std::string_view line_end;  // empty for a last line without one
   };
 
+  bool has_frames() const { return !frames_.empty(); }
   bool note_annotation(std::string_view line);
+  bool mark_annotated(std::string_view prefix, Annotated kind);
   void note_build_id(std::string_view line);
 
   FrameReader reader_{Wanted::addresses};

@@ -89,6 +89,17 @@ void read_folder(Identity& identity, Moment moment) {
   }
 }
 
+// Not by setenv: bash has its own, which must not be called before main.
+void replace_standing(std::string_view value) {
+  static std::array<char, 256> entry;
+  const safe::FixedText<32> start(standing_variable, '=');
+  for (char** slot = environ; slot != nullptr && *slot != nullptr; ++slot) {
+    if (!std::string_view(*slot).starts_with(start.view())) continue;
+    safe::Text(entry) << start.view() << value;
+    *slot = entry.data();
+  }
+}
+
 }  // namespace
 
 void read_identity(Identity& identity, Moment moment) {
@@ -108,10 +119,9 @@ void read_identity(Identity& identity, Moment moment) {
 }
 
 void take_standing(Identity& identity, bool is_linked_to_mpi) {
-  constexpr const char* name = "RANKSTACK_RANK";  // PID:HAS-MPI:RANK:JOB
   if (identity.rank < 0) return;
   const safe::Message rank(identity.rank, ':', identity.job.data());
-  std::string_view word = variable(name);
+  std::string_view word = variable(standing_variable);
   const int first_pid = count_in(safe::take_field(word, ":"));
   const bool first_has_mpi = safe::take_field(word, ":") == "1";
 
@@ -123,7 +133,7 @@ void take_standing(Identity& identity, bool is_linked_to_mpi) {
     identity.standing = first_has_mpi ? Standing::child : Standing::open;
     if (first_has_mpi || !is_linked_to_mpi) return;
   }
-  setenv(name, safe::Message(identity.pid, is_linked_to_mpi ? ":1:" : ":0:", rank.view()).c_str(), 1);
+  replace_standing(safe::Message(identity.pid, is_linked_to_mpi ? ":1:" : ":0:", rank.view()).view());
 }
 
 }  // namespace rankstack::node

@@ -8,6 +8,10 @@ namespace rankstack::node {
 // `rankstack run` sets this to the rank for which it has read and checked the settings.
 inline constexpr const char* run_variable = "RANKSTACK_RUN";
 
+// "PID:HAS-MPI:RANK:JOB" of the process that takes itself for the rank. `rankstack run` makes the variable, and the
+// agent fills it in.
+inline constexpr const char* standing_variable = "RANKSTACK_RANK";
+
 // When the identity is read: by MPI_Init, the program may have changed its folder.
 enum class Moment : uint8_t { process_start, later };
 

@@ -68,6 +68,7 @@ void preload_agent(int rank) {
     append_to_variable("LD_PRELOAD", AGENT_SONAME);
   }
   set_variable(node::run_variable, std::to_string(rank));
+  setenv(node::standing_variable, "", 0);
   // UCX takes signals through a way round the agent, to print a worse trace.
   setenv("UCX_HANDLE_ERRORS", "none", 0);
   // AddressSanitizer refuses to start after any other library, though the agent leaves malloc alone.

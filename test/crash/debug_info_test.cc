@@ -101,6 +101,14 @@ TEST_F(DebugInfo, StrippedProgramIsNotGivenANeighboursName) {
   EXPECT_THAT(crash(), ContainsRegex("\\[ 0\\] [^ ]*/program\\(\\+0x[0-9a-f]+\\)[^\n]*\n[^ ]* \\[ 1\\] "));
 }
 
+TEST_F(DebugInfo, MissingDwzFileIsNamedOnlyWhereThereAreLines) {
+  make_program({.compiler = "g++", .flags = {"-g"}, .script = run_dwz + "rm common.debug"});
+  EXPECT_THAT(crash(), HasSubstr("common.debug, which has some of its names, cannot be found"));
+  // As in Debian's packages, the link outlives the stripping.
+  run_script("objcopy --strip-debug --keep-section=.gnu_debugaltlink program");
+  EXPECT_THAT(crash(), Not(HasSubstr("rankstack: ")));
+}
+
 TEST_F(DebugInfo, DebugFileOfAnotherBuildIsNotUsed) {
   for (const std::string build_id : {"sha1", "none"}) {
     make_program({.compiler = "g++",

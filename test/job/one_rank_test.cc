@@ -176,8 +176,12 @@ TEST_P(Lineage, ChildIsSilentOnSigterm) {
 }
 
 TEST_P(Lineage, MpiProgramThatAScriptStartsIsTheRank) {
-  const Words script{"sh", "-c", "\"$0\" 1; exit $?", build("one_rank.c", GetParam().mpi)};
-  EXPECT_THAT(sandbox.run(GetParam().prepare(sandbox, 2, script)).err, HasSubstr("] Rank: 1 of 2, "));
+  for (const std::string shell : {"sh", "bash"}) {
+    const Words script{shell, "-c", R"("$1" 0; "$0" 1; exit $?)", build("one_rank.c", GetParam().mpi),
+                       build("one_rank.cc")};
+    EXPECT_THAT(sandbox.run(GetParam().prepare(sandbox, 2, script)).err,
+                AllOf(HasSubstr("] Rank: 1 of 2, "), HasSubstr("a child of rank 1")));
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, Lineage, testing::Values(run_4, run_mpich), testing::PrintToStringParamName());

@@ -43,6 +43,36 @@ TEST_F(Finding, ByExeUnderAnotherName) {
   EXPECT_THAT(symbolize(log_from("./solver"), {"--exe", program}), has_the_lines());
 }
 
+TEST_F(Finding, ExeIsNotTakenForAnotherProgram) {
+  EXPECT_THAT(symbolize(sandbox.run({program, "glibc"}).out, {"--exe", build("one_rank.cc")}), has_the_lines());
+  const std::string lone_fault = "other[42]: segfault at 0 ip 55d0e4c01200 sp 1 error 6 in other[55d0e4c01000+1000]\n";
+  EXPECT_EQ(symbolize(lone_fault, {"--exe", program}).out, lone_fault);
+}
+
+TEST_F(Finding, InAFolderWithBracketsAndColons) {
+  put(program, "run (2)/j.so/[1]/10:41/solver");
+  EXPECT_THAT(symbolize(sandbox.run({"./run (2)/j.so/[1]/10:41/solver", "glibc"}).out), has_the_lines());
+}
+
+TEST_F(Finding, StaticProgramByExe) {
+  const std::string fixed = build("traced.cc", Mpi::none, {"-O2", "-g", "-static"});
+  put(fixed, "j.sorensen/solver");
+  EXPECT_THAT(symbolize(sandbox.run({fixed, "glibc"}).out, {"--exe", "j.sorensen/solver"}), has_the_lines());
+}
+
+TEST_F(Finding, DebugFileBySearchUnderAnyName) {
+  run_script("strip \"$0\" -o solver", {program});
+  put(program, "builds/deep/unstripped");
+  EXPECT_THAT(symbolize(sandbox.run({"./solver", "glibc"}).out, {"--search", "builds"}), has_the_lines());
+}
+
+TEST_F(Finding, LibraryUnderItsLongerName) {
+  const std::string log = log_from("./libsolver.so.1");
+  put(program, "build/libsolver.so.1.2");
+  EXPECT_THAT(symbolize(log, {"--exe", "build/libsolver.so.1.2"}), has_the_lines());
+  EXPECT_THAT(symbolize(log, {"--search", "build"}), has_the_lines());
+}
+
 TEST_F(Finding, BySearchPassesOverARebuiltOne) {
   const std::string log = log_from("./solver");
   put(rebuilt, "solver");
@@ -56,7 +86,9 @@ TEST_F(Finding, BySearchPassesOverARebuiltOne) {
 TEST_F(Finding, BySysroot) {
   const fs::path there = sandbox.work / "opt/solver";
   const std::string log = log_from(there);
-  put(program, "root" + there.native());
+  put(program, "root/versions/1/solver");
+  fs::create_directories(sandbox.work.native() + "/root" + sandbox.work.native());
+  fs::create_symlink("/versions/1", sandbox.work.native() + "/root" + there.parent_path().native());
   EXPECT_THAT(symbolize(log, {"--sysroot", "root"}), has_the_lines());
 }
 

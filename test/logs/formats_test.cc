@@ -123,6 +123,22 @@ const std::vector<Shape> shapes{
     wrapped("open_mpi_5_tag", "[prterun-n0-3090@1,3]<stderr>: "),
     wrapped("ci_time", "2025-03-04T09:15:02.1234567Z "),
     wrapped("teuthology", "2025-03-04T09:15:02.123 INFO:tasks.ceph.osd.0.n1.stderr:"),
+    wrapped("docker_compose", "mpi-1       | "),
+    wrapped("xml", "<stderr rank=\"0\">"),
+    {"prefix_that_changes", "#12 3.402 ",
+     [](const Frame& f) { return fmt::format("#12 3.40{} {}", f.number, f.glibc()); }},
+    {"ucx_without_its_handler", "",
+     [](const Frame& f) {
+       return f.number == 0 ? "[n1:4211 :0:4211] Caught signal 11 (Segmentation fault)"
+                            : fmt::format("{:2}  {}", f.number - 1, f.glibc());
+     }},
+    {"mail_wrapped_at_a_column", "> [n1:04211] ",
+     [](const Frame& f) {
+       std::string lines;
+       for (size_t start = 0; start < open_mpi(f).size(); start += 37)
+         lines += (start == 0 ? "> " : "\n> ") + open_mpi(f).substr(start, 37);
+       return lines;
+     }},
     wrapped("mail", "> > "),
     {"colours", "(Worker pid=9) [n1:04211] ",
      [](const Frame& f) { return "\033[2m\033[36m(Worker pid=9)\033[0m \033[31m" + open_mpi(f) + "\033[0m"; }},

@@ -137,7 +137,7 @@ std::string Symbolizer::problem() const {
   if (dwarf_ && !dwarf_->problem().empty()) return dwarf_->problem();
   const std::optional<ElfFile>& file = separate_ ? separate_ : binary_.file;
   if (file && file->is_cut_short()) return fmt::format("{} is cut short or damaged", file->path());
-  if (file && !shared_part_ && file->section(".gnu_debugaltlink") != nullptr) {
+  if (file && has_debug_info() && !shared_part_ && file->section(".gnu_debugaltlink") != nullptr) {
     return fmt::format("{}, which has some of its names, cannot be found",
                        string_at(file->contents(".gnu_debugaltlink"), 0));
   }
