@@ -57,8 +57,9 @@ struct Object {
     for (const auto relocations : {dynamic.call_relocations(), dynamic.data_relocations()}) {
       for (const Elf64_Rela& relocation : relocations) {
         if (!safe::cpu::fills_import_slot(ELF64_R_TYPE(relocation.r_info))) continue;
-        if (void* value = replacement_for(dynamic.imported_function(relocation)))
+        if (void* value = replacement_for(dynamic.imported_function(relocation))) {
           write_slot(bias + relocation.r_offset, value);
+        }
       }
     }
   }

@@ -77,8 +77,9 @@ Started start(Way way, const char* override_file) {
 
   mca::Settings settings;
   // `rankstack run` has put what the files say into the environment, once for all that it starts.
-  if (way != Way::preloaded || getenv(node::run_variable) == nullptr)
+  if (way != Way::preloaded || getenv(node::run_variable) == nullptr) {
     mca::read_files(settings, complain, override_file);
+  }
   mca::read_environment(settings, complain);
   mca::Registry registry = mca::agent_registry();
   const mca::Parameters parameters(settings, registry);

@@ -24,8 +24,9 @@ std::string describe_stack_overflow(const record::Signal& signal, std::span<cons
 
   using process::format_size;
   // A fiber's stack may end inside the recursion, and then does not show how large it is.
-  if (stack->path != "[stack]" && frames.back().cycle != 0)
+  if (stack->path != "[stack]" && frames.back().cycle != 0) {
     return "stack overflow: the thread or fiber used up its stack";
+  }
   if (stack->path != "[stack]") {
     return fmt::format("stack overflow: the thread needed more than its stack of {}",
                        format_size(frames.back().sp - stack->start));

@@ -87,8 +87,9 @@ void add_finishing_touches(const Victim& victim, Thread& thread) {
     stack = {{{.pc = pc, .flags = RANKSTACK_FRAME_EXACT}}, 1, {}, "no selected backtrace component could unwind it"};
   }
   for (mca::RawFrame& frame : stack.frames) {
-    if (mca::is_signal_return(victim.space, frame.pc))
+    if (mca::is_signal_return(victim.space, frame.pc)) {
       frame.flags |= RANKSTACK_FRAME_SIGNAL_RETURN | RANKSTACK_FRAME_EXACT;
+    }
   }
   // A breakpoint instruction, unlike a fault, has already run.
   const siginfo_t& signal = victim.request.signal;
@@ -135,8 +136,9 @@ void find_stacks(std::span<Victim* const> victims, const mca::Parameters& parame
     } else {
       const mca::Host host(parameters, component);
       const auto result = process::run_isolated([&] { return unwind_all(host, unfinished); }, deadline.share(50));
-      if (!result.failure.empty())
+      if (!result.failure.empty()) {
         notes.push_back(fmt::format("the backtrace component {} {}", component.name(), result.failure));
+      }
       std::string_view bytes = result.output;
       for (auto next = unfinished.begin(); next != unfinished.end() && !bytes.empty(); ++next) {
         offer(*next->thread, unpack(bytes), component.name());

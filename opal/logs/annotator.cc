@@ -55,8 +55,9 @@ void Annotator::annotate_in(dwarf::Symbolizer& binary, std::span<const Placement
   std::map<uint64_t, Role> certain;
   for (const size_t index : wanted) {
     const Placement& placement = placements[index];
-    if (placement.role == Role::exact || placement.role == Role::after_call)
+    if (placement.role == Role::exact || placement.role == Role::after_call) {
       certain[placement.address] = placement.role;
+    }
   }
   std::vector<uint64_t> addresses;
   for (const size_t index : wanted) {

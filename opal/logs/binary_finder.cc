@@ -115,8 +115,9 @@ std::vector<std::string> BinaryFinder::paths_for(const std::string& module) {
   if (!module.starts_with('/')) paths.insert(paths.end(), {log_folder_ / module, module});
   if (module.starts_with('/') && places_.sysroot.empty()) paths.push_back(module);
   if (module == name) {
-    for (const std::string& folder : usual_folders(name))
+    for (const std::string& folder : usual_folders(name)) {
       paths.push_back(fmt::format("{}{}/{}", places_.sysroot, folder, name));
+    }
   }
   return paths;
 }
@@ -169,8 +170,9 @@ const BinaryFinder::Found& BinaryFinder::find(const std::string& module, const s
   }
   for (dwarf::Symbolizer* program : programs_) {
     if (is_shared_library(module) || is_shared_library(program->binary().path) ||
-        std::ranges::count(found.binaries, program) != 0)
+        std::ranges::count(found.binaries, program) != 0) {
       continue;
+    }
     if (build_id.empty()) {
       found.renamed.push_back(program);
     } else if (std::ranges::none_of(found.binaries, &dwarf::Symbolizer::has_debug_info)) {

@@ -75,8 +75,9 @@ std::optional<uint64_t> place_by_symbol(dwarf::Symbolizer& binary, const LogFram
        binary.symbols().at_page_offset((frame.address.value_or(0) - offset) % page_size)) {
     // A return address may lie just past a function that never returns.
     if ((offset > symbol->size && symbol->size != 0) || place == symbol->start + offset ||
-        !is_name_of(frame.symbol, *symbol))
+        !is_name_of(frame.symbol, *symbol)) {
       continue;
+    }
     if (place) return std::nullopt;
     place = symbol->start + offset;
   }
@@ -91,8 +92,9 @@ std::optional<uint64_t> place_by_mapping(const dwarf::Symbolizer& binary, const 
     const uint64_t lead = segment.p_vaddr % page_size;
     const uint64_t size = (lead + segment.p_memsz + page_size - 1) / page_size * page_size;
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0 || size != frame.mapping_size) continue;
-    if (!frame.file_offset || frame.file_offset == segment.p_offset - lead + into_mapping)
+    if (!frame.file_offset || frame.file_offset == segment.p_offset - lead + into_mapping) {
       return segment.p_vaddr - lead + into_mapping;
+    }
   }
   return std::nullopt;
 }

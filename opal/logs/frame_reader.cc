@@ -69,8 +69,9 @@ std::optional<std::string> FrameReader::unwrap(std::string_view line) {
     longer.insert(0, *before + (is_number ? " " : "") + (was_space ? " " : ""));
     // Text that has nothing to do with the frame must not be glued to its path.
     const auto match = match_frame(longer, wanted_);
-    if (match && (match->frame.module.starts_with('/') || match->frame.module.starts_with("./") || was_space))
+    if (match && (match->frame.module.starts_with('/') || match->frame.module.starts_with("./") || was_space)) {
       joined = longer;
+    }
   }
   if (!quote.empty() && !match_frame(joined, wanted_)) {
     if (quoted_.size() == most_breaks) quoted_.erase(quoted_.begin());
@@ -84,7 +85,10 @@ std::optional<std::string> FrameReader::unwrap(std::string_view line) {
 
 // In Open MPI's report frame 0 is the trampoline. In rankstack's, which has a line for the rank, it is the fault.
 void FrameReader::note_header(std::string_view text) {
-  if (text.find("] Caught signal ") != std::string_view::npos) has_seen_ucx_signal_ = true;
+  if (text.find("==== backtrace") != std::string_view::npos ||
+      text.find("] Caught signal ") != std::string_view::npos) {
+    has_seen_ucx_signal_ = true;
+  }
   const bool is_open_mpi = text.find("] Signal: ") != std::string_view::npos;
   if (!is_open_mpi && text.find("] Rank: ") == std::string_view::npos) return;
   if (const auto found = process_prefix().find(text)) {
@@ -122,8 +126,9 @@ void FrameReader::read_open_mpi_lead(std::string_view lead, Unfinished& unfinish
                   .may_be_first = is_in_doubt && unfinished.possible.contains(1)};
   if (unfinished.numbers.empty()) unfinished.possible.clear();
   const auto faulting = faulting_number_.find(process);
-  if (!is_in_doubt && faulting != faulting_number_.end() && faulting->second == frame.number)
+  if (!is_in_doubt && faulting != faulting_number_.end() && faulting->second == frame.number) {
     frame.rule = AddressRule::exact;
+  }
 }
 
 std::optional<LogFrame> FrameReader::read(std::string_view line) {

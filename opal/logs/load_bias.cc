@@ -47,8 +47,9 @@ std::optional<uint64_t> infer_load_bias(dwarf::Symbolizer& binary, std::span<Pla
   for (const Placement* frame : frames) {
     const uint64_t address = address_of(frame) - *found;
     const bool is_call = frame->role == Role::after_call || frame->role == Role::inside_call;
-    if (is_call && follows_call(binary, frame->role == Role::inside_call ? address + 1 : address) == true)
+    if (is_call && follows_call(binary, frame->role == Role::inside_call ? address + 1 : address) == true) {
       calls.insert(address);
+    }
     if (has_its_name(binary, *frame, address) == true) names.insert(address);
   }
   // A name that fits leaves no choice of page.

@@ -91,8 +91,9 @@ class RecordBuilder {
       frame.offset = from.symbol.empty() ? from.offset.value_or(0) : 0;
     }
     const std::string function = dwarf::demangle(from.symbol.empty() ? from.name : from.symbol);
-    if (!function.empty() && !frame.is_signal_return)
+    if (!function.empty() && !frame.is_signal_return) {
       frame.source.frames.push_back({function, from.line != 0 ? from.file : "", {}, from.line, 0});
+    }
     return frame;
   }
 

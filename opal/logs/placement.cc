@@ -33,8 +33,9 @@ bool needs_bias(const dwarf::Symbolizer& binary, const LogFrame& frame) {
 // Nothing if the binary contradicts the frame.
 std::optional<uint64_t> place_directly(dwarf::Symbolizer& binary, const LogFrame& frame) {
   if (frame.mapping_start) return place_by_mapping(binary, frame);
-  if (!is_fixed_in_place(binary) || !frame.address)
+  if (!is_fixed_in_place(binary) || !frame.address) {
     return frame.symbol.empty() ? frame.offset : place_by_symbol(binary, frame);
+  }
   return frame.symbol.empty() || place_by_symbol(binary, frame) == frame.address ? frame.address : std::nullopt;
 }
 
@@ -96,19 +97,22 @@ bool Placer::try_binary(dwarf::Symbolizer& binary, const Group& group) {
   for (Placement* one : group) {
     if (needs_bias(binary, *one->frame)) continue;
     const auto address = place_directly(binary, *one->frame);
-    if (address && one->frame->address && !is_fixed_in_place(binary))
+    if (address && one->frame->address && !is_fixed_in_place(binary)) {
       loads.emplace_back(&binary, absolute(one) - *address);
+    }
     fits = fits && address && (is_proven || is_possible(binary, *address, one->role));
     // UCX with BFD gives an offset and a name, but no module.
-    if (address && !one->frame->address && one->frame->module.empty())
+    if (address && !one->frame->address && one->frame->module.empty()) {
       fits = fits && has_its_name(binary, *one, *address) == true;
+    }
     if (address) *one = {one->frame, one->role, &binary, *address, {}};
   }
   fits = fits && (std::ranges::count(group, nullptr, &Placement::binary) == 0 || place_by_bias(binary, group));
   if (!fits && contradicted_.size() < 1 << 16) contradicted_.insert(loads.begin(), loads.end());
   if (fits &&
-      (is_proven || std::ranges::none_of(loads, [&](const auto& load) { return contradicted_.contains(load); })))
+      (is_proven || std::ranges::none_of(loads, [&](const auto& load) { return contradicted_.contains(load); }))) {
     return true;
+  }
   const std::string problem = mismatch(binary);
   for (Placement* one : group) *one = {one->frame, one->role, nullptr, 0, problem};
   return false;

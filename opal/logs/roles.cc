@@ -19,14 +19,17 @@ bool is_libc(std::string_view module) {
 // its trampoline is always aligned and never exported.
 Answer is_trampoline(const LogFrame& frame, BinaryFinder& finder) {
   for (const std::string_view name : {std::string_view(frame.symbol), std::string_view(frame.name)}) {
-    if (name.starts_with("__restore_rt") || name.starts_with("__kernel_") || name.starts_with("for__signal_hand"))
+    if (name.starts_with("__restore_rt") || name.starts_with("__kernel_rt_sigreturn") ||
+        name.starts_with("__kernel_sigtramp") || name.starts_with("for__signal_hand")) {
       return Answer::yes;
+    }
   }
   const uint64_t past = frame.rule == AddressRule::adjusted ? 1 : 0;
   const uint64_t address = frame.address.value_or(frame.offset.value_or(0)) + past;
   if (frame.rule == AddressRule::exact || !frame.symbol.empty() || (frame.address && !frame.name.empty()) ||
-      address == 0 || address % 16 != 0)
+      address == 0 || address % 16 != 0) {
     return Answer::no;
+  }
   const uint64_t place = frame.offset ? *frame.offset + past : address;
   const bool has_module = !frame.module.empty();
   for (const dwarf::Symbolizer* binary :
@@ -96,7 +99,7 @@ Role role_by_order(const LogFrame& frame, const LogFrame* before, BinaryFinder& 
   }
   if (frame.rule != AddressRule::returns || follows_trampoline == Answer::yes) return Role::exact;
   if (follows_trampoline == Answer::perhaps) return Role::either;
-  // UCX may leave out the frames of its handler.
+  // UCX may leave out the frames of its handler. For its own failures, the first frame is always its own.
   const bool is_handler = safe::is_library(frame.module, "libucs") || frame.name.starts_with("ucs_");
   if (frame.is_first_after_ucx_signal && !is_handler) return Role::exact;
   return before == nullptr || is_repeat ? Role::likely_after_call : Role::after_call;
@@ -122,8 +125,9 @@ std::vector<Role> find_roles(std::span<const LogFrame> frames, BinaryFinder& fin
   Surroundings surroundings;
   for (size_t index = 0; index < frames.size(); ++index) {
     const LogFrame& frame = frames[index];
-    if (has_only_address(frame) && frame.rule == AddressRule::exact)
+    if (has_only_address(frame) && frame.rule == AddressRule::exact) {
       surroundings.faults.insert(frame.address.value_or(0));
+    }
     if (frame.mixing.is_apart) surroundings.mixed_until = index + 1;
     if (frame.mixing.is_open_mpi && (frame.number == 0 || frame.mixing.is_number_in_doubt)) {
       surroundings.has_open_mpi_trampoline |= is_trampoline(frame, finder) == Answer::yes;

@@ -38,8 +38,9 @@ bool Stretch::mark_annotated(std::string_view prefix, Annotated kind) {
     const LogFrame& frame = frames_[index];
     const bool has_same_indent = prefix.ends_with(' ') == (frame.prefix + frame.number_or_label).ends_with(' ') ||
                                  prefix.ends_with(' ') == frame.prefix.ends_with(' ');
-    if (!has_same_indent || (stream != frame.stream && stream != frame.stream + stream_of(frame.number_or_label)))
+    if (!has_same_indent || (stream != frame.stream && stream != frame.stream + stream_of(frame.number_or_label))) {
       continue;
+    }
     existing_[index] = std::max(existing_[index], kind);
     return true;
   }
@@ -53,8 +54,9 @@ void Stretch::note_build_id(std::string_view line) {
   if (!found) return;
   const std::string stream = stream_of(line.substr(0, found->start));
   for (LogFrame& frame : frames_ | std::views::drop(frames_.size() - std::min(frames_.size(), 16 * deepest_mixing))) {
-    if (frame.build_id.empty() && frame.stream == stream && frame.module == (*found)["module"])
+    if (frame.build_id.empty() && frame.stream == stream && frame.module == (*found)["module"]) {
       frame.build_id = (*found)["id"];
+    }
   }
 }
 

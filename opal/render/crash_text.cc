@@ -110,8 +110,9 @@ void write_modules(Lines& lines, const record::Record& record, const record::Sta
     if (!frame.module || !seen.insert(*frame.module).second) continue;
     const record::Module& module = record.modules[*frame.module];
     lines.build_id(module.path, module.build_id);
-    if (!module.problem.empty())
+    if (!module.problem.empty()) {
       lines.note(fmt::format("debug information is missing for {}: {}", module.path, module.problem));
+    }
   }
 }
 

@@ -22,8 +22,9 @@ void write_source(Lines& lines, const record::Record& record, const record::Fram
   if (!source.frames.empty()) {
     source.frames.back().function = outer_function(record, frame);
     // What the runtime inlined into itself matters only where it faulted.
-    if (analysis::kind_of(record, frame) != ModuleKind::application && !frame.is_exact)
+    if (analysis::kind_of(record, frame) != ModuleKind::application && !frame.is_exact) {
       source.frames = {source.frames.back()};
+    }
   }
   for (const std::string& line : source_lines(source, frame.offset)) lines.detail(Escaped{line});
 }
@@ -40,15 +41,17 @@ std::string describe(const dwarf::SourceFrame& frame) {
 std::vector<std::string> source_lines(const dwarf::SourceLocation& source, uint64_t offset) {
   std::vector<std::string> lines;
   lines.reserve(source.frames.size());
-  for (const dwarf::SourceFrame& frame : source.frames)
+  for (const dwarf::SourceFrame& frame : source.frames) {
     lines.push_back(describe(frame) + (&frame != &source.frames.back() ? " [inlined]" : ""));
+  }
   if (!lines.empty() && source.frames.back().line != 0) return lines;
   const std::string name = lines.empty() ? shortened(source.symbol) : lines.back();
   if (!lines.empty()) lines.pop_back();
-  if (!name.empty())
+  if (!name.empty()) {
     lines.push_back(source.symbol.empty()
                         ? name + " at ??:0"
                         : fmt::format("{}+{:#x}", shortened(source.symbol), offset - source.symbol_start));
+  }
   return lines;
 }
 

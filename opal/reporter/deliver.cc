@@ -99,8 +99,9 @@ void deliver(const record::Record& record, const capture::Victims& victims, cons
   const mca::SinkChoice choice(parameters.text(mca::declared::output));
   const mca::Host host(parameters, *parameters.registry().find("sink", choice.name));
   auto [outcome, failure] = process::run_isolated([&] { return Round(record, victims, host, choice).run(); }, deadline);
-  if (!failure.empty())
+  if (!failure.empty()) {
     outcome = std::string(victims.size(), undelivered) + fmt::format("the sink {} {}", choice.name, failure);
+  }
 
   Group left;
   for (size_t index = 0; index < victims.size(); ++index) {

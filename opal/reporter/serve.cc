@@ -34,8 +34,9 @@ class CrashReporter {
       // Ranks that fail while debug information is being read join the same record.
       capture::Victims victims;
       std::vector<std::string> notes;
-      for (; !callers.empty(); callers = intake_.gather(SIZE_MAX, 0s, last_call))
+      for (; !callers.empty(); callers = intake_.gather(SIZE_MAX, 0s, last_call)) {
         add(std::move(callers), victims, notes);
+      }
       report(victims, notes);
       callers = intake_.gather(SIZE_MAX, 0s, last_call);
     }

@@ -141,8 +141,9 @@ void answer_addresses(dwarf::Symbolizer& symbolizer) {
     pending += chunk;
     if (pending.size() < largest_batch && input.is_ready_within({})) continue;
     const size_t whole = pending.rfind('\n') + 1;
-    if (whole == 0 && pending.size() >= largest_batch)
+    if (whole == 0 && pending.size() >= largest_batch) {
       throw std::runtime_error("standard input is not one address on each line");
+    }
     answer(std::string_view(pending).substr(0, whole), symbolizer);
     pending.erase(0, whole);
   }

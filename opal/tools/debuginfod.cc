@@ -34,8 +34,9 @@ std::string fetch_from_debuginfod(const std::string& build_id) {
   static const Client client;
   char* path = nullptr;
   // A size of 0 says that the build ID is in hex.
-  if (client.connection == nullptr || !safe::ScopedFd(client.find(client.connection, build_id.c_str(), 0, &path)))
+  if (client.connection == nullptr || !safe::ScopedFd(client.find(client.connection, build_id.c_str(), 0, &path))) {
     return {};
+  }
   return std::unique_ptr<char, decltype(&std::free)>(path, std::free).get();
 }
 

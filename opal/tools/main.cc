@@ -83,8 +83,9 @@ int parse_and_run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : wrong_call;
   }
   if (run_command) return run(assignments, argv + own_count - 1);
-  if (symbolize_command && symbolize_command.count("--obj") != 0)
+  if (symbolize_command && symbolize_command.count("--obj") != 0) {
     return symbolize_addresses(assignments, places, object);
+  }
   if (symbolize_command) return symbolize_logs(assignments, places, logs);
   if (info_command) return info(assignments, is_parsable);
   if (enable_command) return enable(for_system);

@@ -58,8 +58,9 @@ std::string why_not_preloadable(const std::string& name) {
   Elf64_Ehdr header{};
   // One that cannot be read may still be setuid; a script never is.
   if (!file) return privilege_gained(path);
-  if (read(file.get(), &header, sizeof header) != sizeof header || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+  if (read(file.get(), &header, sizeof header) != sizeof header || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
     return {};
+  }
 
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != safe::cpu::elf_machine) {
     return "is built for another processor";

@@ -20,8 +20,9 @@ class Input {
   std::string_view read() {
     ssize_t count = 0;
     while ((count = ::read(fd_, buffer_.data(), buffer_.size())) < 0) {
-      if (errno != EINTR && errno != EAGAIN)
+      if (errno != EINTR && errno != EAGAIN) {
         throw std::system_error(errno, std::generic_category(), "cannot read " + name_);
+      }
       is_ready_within(std::chrono::hours(1));
     }
     return {buffer_.data(), static_cast<size_t>(count)};

@@ -105,8 +105,9 @@ int symbolize_addresses(const Assignments& assignments, logs::Places places, con
   answer_addresses(binary);
 
   const std::string problem = binary.problem();
-  if (!problem.empty() || !binary.has_debug_info())
+  if (!problem.empty() || !binary.has_debug_info()) {
     print_message(fmt::format("{}: {}", object, problem.empty() ? "no debug information" : problem));
+  }
   update_caches({&binary});
   leave(0);
 }

@@ -93,8 +93,9 @@ std::vector<std::tuple<Way, Fault>> matrix() {
   std::vector<std::tuple<Way, Fault>> cases;
   for (const Way& way : {run_alone, plugin_4, plugin_5, run_mpich}) {
     for (const Fault& fault : faults) {
-      if ((fault.needs == Needs::mpi && way.mpi == Mpi::none) || (fault.needs == Needs::preloading && !way.has_run))
+      if ((fault.needs == Needs::mpi && way.mpi == Mpi::none) || (fault.needs == Needs::preloading && !way.has_run)) {
         continue;
+      }
       cases.emplace_back(way, fault);
     }
   }

@@ -67,8 +67,9 @@ TEST_F(Sink, FileIsPrivateWhateverTheUmaskAndHasNoRankWithoutALauncher) {
     EXPECT_THAT(report_files(sandbox.work), Contains(fmt::format("stacktrace.{}", outcome.pid)));
   }
   EXPECT_THAT(sandbox.files(), SizeIs(4));
-  for (const std::string& name : sandbox.files())
+  for (const std::string& name : sandbox.files()) {
     EXPECT_EQ(fs::status(sandbox.work / name).permissions(), fs::perms(0600));
+  }
 }
 
 TEST_F(Sink, BaseKeepsItsCaseSpacesAndColons) {

@@ -149,8 +149,9 @@ TEST_F(Command, ManualHasTheDeclaredParameters) {
 }
 
 TEST_F(Command, DisableUndoesEnableAndLeavesTheUsersOwnFiles) {
-  for (const std::string command : {"enable", "enable", "disable", "disable"})
+  for (const std::string command : {"enable", "enable", "disable", "disable"}) {
     EXPECT_EQ(rankstack({command}).exit_code(), 0);
+  }
   EXPECT_TRUE(fs::is_empty(sandbox.home));
 
   const fs::path own = sandbox.home / ".openmpi/components/mca_hook_rankstack.so";

@@ -124,8 +124,9 @@ TEST_F(Finding, AnotherBuildIdIsNotUsed) {
 TEST_F(Finding, DebuginfodIsAskedOnlyByTheCommandAndOnlyIfSet) {
   SKIP_WITHOUT("debuginfod");
   const Words own_network{"unshare", "--map-root-user", "--net"};
-  if (sandbox.run(own_network + Words{"ip", "link", "set", "lo", "up"}).exit_code() != 0)
+  if (sandbox.run(own_network + Words{"ip", "link", "set", "lo", "up"}).exit_code() != 0) {
     GTEST_SKIP() << "no network namespace can be made";
+  }
   put(program, "served/solver");
   const Outcome outcome = sandbox.run(own_network + Words{"bash", "-c", R"(
       ip link set lo up; strip served/solver -o solver; ./solver glibc >job.log

@@ -135,8 +135,9 @@ const std::vector<Shape> shapes{
     {"mail_wrapped_at_a_column", "> [n1:04211] ",
      [](const Frame& f) {
        std::string lines;
-       for (size_t start = 0; start < open_mpi(f).size(); start += 37)
+       for (size_t start = 0; start < open_mpi(f).size(); start += 37) {
          lines += (start == 0 ? "> " : "\n> ") + open_mpi(f).substr(start, 37);
+       }
        return lines;
      }},
     wrapped("mail", "> > "),
@@ -223,8 +224,9 @@ TEST_F(MangledLog, OfMixedRanksNeverGetsAWrongLine) {
     std::string log;
     for (size_t left = 3 * writes[0].size(); left > 0;) {
       std::deque<std::string>& next = writes[random() % writes.size()];
-      for (auto burst = 1 + random() % 6; burst > 0 && !next.empty(); --burst, --left, next.pop_front())
+      for (auto burst = 1 + random() % 6; burst > 0 && !next.empty(); --burst, --left, next.pop_front()) {
         log += next.front();
+      }
     }
     const Outcome outcome = symbolize(log);
     EXPECT_THAT(lines_in(outcome.out, "traced.cc"),
@@ -253,8 +255,9 @@ TEST(FilterProperty, InputIsKeptAndChunkBordersDoNotMatter) {
     std::string output;
     logs::Annotator annotator(finder);
     logs::Filter filter(annotator, [&](std::string_view text) { output += text; });
-    for (size_t size = 0; !log.empty(); log.remove_prefix(size))
+    for (size_t size = 0; !log.empty(); log.remove_prefix(size)) {
       filter.feed(log.substr(0, size = std::min(log.size(), 1 + random() % largest_chunk)));
+    }
     filter.finish();
     return output;
   };

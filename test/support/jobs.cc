@@ -10,8 +10,9 @@ namespace {
 
 std::string output_of(const Words& command) {
   const Outcome outcome = Sandbox().run(command);
-  if (outcome.exit_code() != 0)
+  if (outcome.exit_code() != 0) {
     throw std::runtime_error(fmt::format("{} failed:\n{}", fmt::join(command, " "), outcome.err));
+  }
   return outcome.out;
 }
 
@@ -22,8 +23,9 @@ Words flags_for(Mpi mpi, bool is_fortran) {
       output_of({tool_of(mpi, is_fortran ? "mpifort" : "mpicc"), mpi == Mpi::mpich ? "-show" : "--showme"}));
   Words flags{"-DWITH_MPI", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"};
   for (std::string word; shown >> word;) {
-    if (word.starts_with("-I") || word.starts_with("-L") || word.starts_with("-l") || word.starts_with("-Wl,"))
+    if (word.starts_with("-I") || word.starts_with("-L") || word.starts_with("-l") || word.starts_with("-Wl,")) {
       flags.push_back(word);
+    }
   }
   return flags;
 }

@@ -20,8 +20,9 @@ class OpenCounter {
   // Since the last call.
   int count() const {
     int opens = 0;
-    for (inotify_event event{}; read(events_.get(), &event, sizeof event) > 0;)
+    for (inotify_event event{}; read(events_.get(), &event, sizeof event) > 0;) {
       opens += (event.mask & IN_OPEN) != 0 ? 1 : 0;
+    }
     return opens;
   }
 

@@ -108,8 +108,9 @@ TEST_F(Parameters, FileThatCannotBeUnderstoodIsNamedWithTheCause) {
 
 TEST_F(Parameters, TooManySettingsAreRefusedAndTheFirstKept) {
   set("opal_stacktrace_timeout", "5");
-  for (size_t count = 0; count < mca::Settings::most_settings; ++count)
+  for (size_t count = 0; count < mca::Settings::most_settings; ++count) {
     set("opal_stacktrace_" + std::to_string(count), "x");
+  }
   EXPECT_THAT(complaints, ElementsAre(HasSubstr("more than 128 settings")));
   EXPECT_EQ(parameters().integer(declared::timeout), 5);
 }

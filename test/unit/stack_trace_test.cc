@@ -51,8 +51,9 @@ TEST(StackTrace, NeverClaimsAFrameThatWasNotThere) {
     for (auto runs = 1 + random() % 30; runs > 0; --runs) {
       Addresses cycle(1 + random() % 40);
       for (uint64_t& pc : cycle) pc = 1 + random() % 4;
-      for (size_t depth = 0, length = random() % 200; depth <= length; ++depth)
+      for (size_t depth = 0, length = random() % 200; depth <= length; ++depth) {
         stack.push_back(cycle[depth % cycle.size()]);
+      }
     }
     stack.push_back(99);  // the thread's first function
     const Addresses claimed = unfold(trace_of(stack));

@@ -37,8 +37,9 @@ node::Identity identity_with(const std::map<std::string, std::string>& variables
   std::vector<char*> pointers;
   texts.reserve(variables.size());
   pointers.reserve(variables.size() + 1);
-  for (const auto& [name, value] : variables)
+  for (const auto& [name, value] : variables) {
     pointers.push_back(texts.emplace_back(name).append("=").append(value).data());
+  }
   pointers.push_back(nullptr);
   char** real = std::exchange(environ, pointers.data());
   node::Identity identity{};

@@ -31,9 +31,10 @@ bool is_only_ours(const struct stat& status) { return status.st_uid == geteuid()
 
 IndexCache::IndexCache(std::string_view choice, uint64_t most_bytes) : folder_(choice), most_bytes_(most_bytes) {
   const char* temporary = getenv("TMPDIR");
-  if (choice.empty())
+  if (choice.empty()) {
     folder_ =
         fmt::format("{}/rankstack-{}", temporary != nullptr && *temporary != '\0' ? temporary : "/tmp", geteuid());
+  }
   if (safe::equals_in_any_case(choice, "none")) folder_.clear();
 }
 

@@ -33,8 +33,9 @@ void SymbolTable::read(const ElfFile& file, std::string_view table, bool is_bina
   for (Bytes rest = section->contents; rest.size() >= sizeof entry; rest = rest.subspan(sizeof entry)) {
     std::memcpy(&entry, rest.data(), sizeof entry);
     const int type = ELF64_ST_TYPE(entry.st_info);
-    if (entry.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_GNU_IFUNC) || entry.st_name >= names.size())
+    if (entry.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_GNU_IFUNC) || entry.st_name >= names.size()) {
       continue;
+    }
     symbols_.push_back({reinterpret_cast<const char*>(&names[entry.st_name]), entry.st_value, entry.st_size, is_binary,
                         table == ".dynsym", ELF64_ST_BIND(entry.st_info) == STB_WEAK});
   }

@@ -16,8 +16,9 @@ void demangle_functions(std::span<const Frame> frames) {
   std::vector<const Function*> functions;
   for (const Frame& innermost : frames) {
     for (const Frame* frame = &innermost; frame != nullptr; frame = frame->caller) {
-      if (frame->function != nullptr && !std::exchange(frame->function->is_demangled, true))
+      if (frame->function != nullptr && !std::exchange(frame->function->is_demangled, true)) {
         functions.push_back(frame->function);
+      }
     }
   }
   constexpr size_t batch = 256;
@@ -52,8 +53,9 @@ SourceFrame for_people(const Frame& frame) {
 Symbolizer::Symbolizer(Binary binary, const SymbolizerOptions& options)
     : binary_(std::move(binary)), options_(options) {
   const ElfFile* file = binary_.file ? &*binary_.file : nullptr;
-  if (file == nullptr || !DebugInfo::is_in(*file))
+  if (file == nullptr || !DebugInfo::is_in(*file)) {
     separate_ = find_debug_file(file, binary_.path, binary_.build_id, options.search);
+  }
   if (const ElfFile* debug = debug_file()) shared_part_ = find_shared_part(*debug, options.search);
 }
 
@@ -125,8 +127,9 @@ std::vector<SourceLocation> Symbolizer::locate(std::span<const uint64_t> address
     SourceLocation& location = locations[index];
     if (const Symbol* symbol = symbols().at(addresses[index])) location = {demangle(symbol->name()), symbol->start, {}};
     if (frames[index].function == nullptr && frames[index].line == 0) continue;
-    for (const Frame* frame = &frames[index]; frame != nullptr; frame = frame->caller)
+    for (const Frame* frame = &frames[index]; frame != nullptr; frame = frame->caller) {
       location.frames.push_back(for_people(*frame));
+    }
     if (location.frames.back().function.empty()) location.frames.back().function = location.symbol;
   }
   return locations;

@@ -113,8 +113,10 @@ Unit::Scope* Unit::function_at(uint64_t address, const LineRow* row) {
     // second could be a tiny function, but is not worth a search of all types.
     const Scopes& known = functions(depth);
     if (row == nullptr || known.find(row->address) != nullptr) break;
-    if (depth == in_functions && known.find(row->address - 1) != nullptr && known.find(lines_.end_of(*row)) != nullptr)
+    if (depth == in_functions && known.find(row->address - 1) != nullptr &&
+        known.find(lines_.end_of(*row)) != nullptr) {
       break;
+    }
   }
   return nullptr;
 }

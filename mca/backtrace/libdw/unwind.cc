@@ -68,14 +68,16 @@ const char* unwind(const rankstack_host* /*host*/, const rankstack_process* proc
   for (uint16_t flags = RANKSTACK_FRAME_EXACT;;) {
     const RawFrame frame{.pc = registers[cpu::program_counter], .sp = registers[cpu::stack_pointer], .flags = flags};
     const dwarf::UnwindRule* rule = rule_at(subject, frame.lookup_address());
-    if (!frames->add(frames, frame.pc, frame.sp, flags))
+    if (!frames->add(frames, frame.pc, frame.sp, flags)) {
       return "the stack goes round in a loop, or is too deep to follow";
+    }
     if (rule != nullptr && rule->has_no_caller()) return nullptr;
 
     const auto caller = rule != nullptr ? rule->caller(registers, read)
                                         : guess_caller(space, registers, (flags & RANKSTACK_FRAME_EXACT) != 0);
-    if (!caller)
+    if (!caller) {
       return rule != nullptr ? "the stack cannot be read past this frame" : "no unwind table covers this frame";
+    }
     if (*caller == registers) return "this frame's unwind table leads nowhere";
     registers = *caller;
 

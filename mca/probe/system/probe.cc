@@ -71,8 +71,9 @@ struct Inspection {
                                            [&](std::string_view name) { count += name.starts_with('.') ? 0 : 1; });
     if (error == 0) note("open_files", count);
     const Amount limit = note_limit("open_files", "Max open files");
-    if (limit && is_notable(count, *limit))
+    if (limit && is_notable(count, *limit)) {
       say(fmt::format("{} files are open, of a limit of {} (ulimit -n)", count, *limit));
+    }
   }
 
   void inspect_memory() const {

@@ -109,8 +109,9 @@ safe::SignalSet manage_signals(safe::SignalSet signals, Visibility visibility) {
   safe::SignalSet kept;
   for (int signal = 1; signal <= safe::SignalSet::highest; ++signal) {
     Action current{};
-    if ((!managed.contains(signal) && !before.contains(signal)) || libc_sigaction(signal, nullptr, &current) != 0)
+    if ((!managed.contains(signal) && !before.contains(signal)) || libc_sigaction(signal, nullptr, &current) != 0) {
       continue;
+    }
     const bool is_taken = current.sa_sigaction == handle_crash;
     if (!managed.contains(signal)) {
       const Action original = is_taken ? Action{} : believed[signal];

@@ -32,8 +32,9 @@ alignas(16) std::array<std::byte, 128 << 10> helper_stack;
 
 void handle_second_signal(int signal, siginfo_t* info, void* context) {
   if (safe::process_id() != guarded_process) sys(SYS_exit_group, 1);  // a helper
-  if (safe::thread_id() != guarded_thread)
+  if (safe::thread_id() != guarded_thread) {
     stop_this_thread(safe::cpu::registers_of(static_cast<ucontext_t*>(context)->uc_mcontext));
+  }
   const bool is_from_outside = safe::is_sent(info->si_code) && info->si_pid != guarded_process;
   const bool is_early =
       !safe::fault_signals.contains(signal) && signal != SIGABRT && (way_out == nullptr || !step_deadline->passed());

@@ -60,8 +60,9 @@ void RawFrames::write_as_glibc(render::Lines& lines, const mca::StackTrace& trac
     const mca::RawFrame& frame = frames[index];
     if (frame.depth < strip) continue;
     render::Place place = place_of(frame);
-    if (const auto& [name, start] = functions_[index]; !name.empty())
+    if (const auto& [name, start] = functions_[index]; !name.empty()) {
       place = {frame.pc, place.module, name, frame.pc - start};
+    }
     lines.frame(frame.depth - strip, place);
     lines.left_out(mca::left_out_after(frames, index, trace.depth()), frame.cycle);
   }

@@ -16,8 +16,9 @@ void Lines::header(const Heading& heading) {
   line("*** Process received signal ***");
   line("Signal: ", safe::describe_signal(signal.number), " (", signal.number, ')');
   if (signal.error != 0) line("Associated errno: ", safe::Error{signal.error}, " (", signal.error, ')');
-  if (signal.code != safe::unknown_signal_code)
+  if (signal.code != safe::unknown_signal_code) {
     line("Signal code: ", safe::describe_signal_code(signal.number, signal.code), " (", signal.code, ')');
+  }
   if (signal.address == 0) {
     line("Failing at address: (nil)");
   } else if (signal.address) {
