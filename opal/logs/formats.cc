@@ -158,9 +158,11 @@ bool is_rare_pair(const char* place) {
 
 // Whether a rare pair starts in the 16 bytes at `place`. One more byte is read.
 bool has_rare_pair(const char* place) {
-  using Lanes = char __attribute__((vector_size(16), aligned(1), may_alias));
-  const Lanes first = *reinterpret_cast<const Lanes*>(place);
-  const Lanes second = *reinterpret_cast<const Lanes*>(place + 1);
+  using Lanes = char __attribute__((vector_size(16)));
+  Lanes first;
+  Lanes second;
+  std::memcpy(&first, place, sizeof first);
+  std::memcpy(&second, place + 1, sizeof second);
   Lanes found{};
 #pragma GCC unroll 8
   for (const std::string_view pair : rare_pairs) found |= (first == pair[0]) & (second == pair[1]);
