@@ -23,13 +23,14 @@ bool is_control(uint8_t before, uint8_t byte, uint8_t after) {
 
 // Nearly all text is, so this tests 16 bytes at a time.
 bool is_printable_ascii(std::string_view text) {
-  using Lanes = signed char __attribute__((vector_size(16), aligned(1), may_alias));
+  using Lanes = signed char __attribute__((vector_size(16)));
   if (text.size() < sizeof(Lanes)) {
     return std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter < 0x7f; });
   }
   Lanes unusual{};
   for (size_t place = 0; place < text.size(); place += sizeof(Lanes)) {
-    const Lanes lanes = *reinterpret_cast<const Lanes*>(&text[std::min(place, text.size() - sizeof(Lanes))]);
+    Lanes lanes;
+    std::memcpy(&lanes, &text[std::min(place, text.size() - sizeof lanes)], sizeof lanes);
     unusual |= (lanes < ' ') | (lanes == 0x7f);
   }
   const auto halves = std::bit_cast<std::array<uint64_t, 2>>(unusual);
