@@ -30,7 +30,7 @@ bool AddressSpace::read(uint64_t address, void* into, size_t size) const {
     if (!read_directly(address - offset, page.bytes.data(), page_size)) return false;
     page.address = address - offset;
   }
-  std::memcpy(into, &page.bytes[offset], size);
+  std::copy_n(&page.bytes[offset], size, static_cast<std::byte*>(into));
   return true;
 }
 
