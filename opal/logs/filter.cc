@@ -79,6 +79,7 @@ void Filter::close_stretch() {
 }
 
 void Filter::annotate() {
+  if (!stretch_) return;
   // Many small writes would cost more than the copy.
   std::string joined;
   for (const auto& [place, insertion] : stretch_->annotate(annotator_)) {
@@ -93,7 +94,7 @@ void Filter::write_up_to(uint64_t place) {
 }
 
 void Filter::flush() {
-  if (stretch_) annotate();
+  annotate();
   write_up_to(end());
 }
 

@@ -22,7 +22,8 @@ uint64_t absolute(const Placement* placement) { return placement->frame->address
 
 // Where Linux puts the code of a program, and so not that of its libraries.
 bool is_in_program(const dwarf::Symbolizer& program, uint64_t address) {
-  if (is_fixed_in_place(program)) return address >= program.binary().file->code_extent().first && address < 1ULL << 31;
+  const std::optional<dwarf::ElfFile>& file = program.binary().file;
+  if (file && is_fixed_in_place(program)) return address >= file->code_extent().first && address < 1ULL << 31;
   return address >= 0x5500'0000'0000 && address < 0x6800'0000'0000;
 }
 
@@ -81,7 +82,7 @@ bool place_by_bias(dwarf::Symbolizer& binary, const Group& group) {
 }
 
 std::string mismatch(const dwarf::Symbolizer& binary) {
-  if (binary.binary().file && binary.binary().file->is_cut_short()) return binary.problem();
+  if (const auto& file = binary.binary().file; file && file->is_cut_short()) return binary.problem();
   return fmt::format(
       "{} does not match the log, so it has been rebuilt or is of another machine; name the one that ran with --exe "
       "FILE or --search FOLDER",

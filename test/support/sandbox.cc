@@ -99,6 +99,8 @@ Sandbox::Sandbox() : root(make_folder_in(scratch_folder())), home(root / "home")
   environment = {{"HOME", home},
                  {"TMPDIR", root / "tmp"},
                  {"LC_ALL", "C"},
+                 // A sanitized `rankstack run` would otherwise turn off the cores of the program that it starts.
+                 {"ASAN_OPTIONS", "disable_coredump=0"},
                  {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
                  {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
                  // Jobs stay in shared memory and on loopback.

@@ -54,12 +54,16 @@ void take_signal(int signal) {
 
 [[gnu::noinline]] bool run_until_escape(safe::FunctionRef<void()> step) {
   JumpBuffer buffer;
-  if (__builtin_setjmp(buffer.data()) != 0) return false;
+  const auto leave = [](bool has_finished) {
+    safe::set_signal_mask(safe::SignalSet::all());
+    way_out = nullptr;
+    return has_finished;
+  };
+  if (__builtin_setjmp(buffer.data()) != 0) return leave(false);
   way_out = &buffer;
   safe::set_signal_mask(all_but_guarded);
   step();
-  safe::set_signal_mask(safe::SignalSet::all());
-  return true;
+  return leave(true);
 }
 
 }  // namespace
@@ -88,8 +92,6 @@ bool run_guarded(safe::FunctionRef<void()> step, safe::Deadline deadline) {
   const itimerval alarm{{}, {left / std::micro::den, left % std::micro::den}};
   sys(SYS_setitimer, ITIMER_REAL, &alarm, nullptr);
   const bool has_finished = run_until_escape(step);
-  safe::set_signal_mask(safe::SignalSet::all());
-  way_out = nullptr;
   step_deadline = nullptr;
   return has_finished;
 }
