@@ -195,13 +195,14 @@ std::vector<uint64_t> Unit::boundaries() {
   const Scopes* shallower = nullptr;
   for (const std::optional<Scopes>& found : functions_) {
     if (!found) break;
+    const Scopes& deeper = *found;
     Scopes added;
-    for (const auto& [start, end, scope] : found->ranges()) {
+    for (const auto& [start, end, scope] : deeper.ranges()) {
       const auto* known = shallower != nullptr ? shallower->find(start) : nullptr;
       if (known == nullptr || known->end < end) added.add(start, end, scope);
     }
     add_boundaries(added, nullptr, 0, boundaries);
-    shallower = &*found;
+    shallower = &deeper;
   }
   std::ranges::sort(boundaries);
   boundaries.erase(std::unique(boundaries.begin(), boundaries.end()), boundaries.end());
