@@ -1,5 +1,7 @@
 #include "opal/reporter/serve.h"
 
+#include <unistd.h>
+
 #include <map>
 
 #include "mca/host/all_components.h"
@@ -64,7 +66,9 @@ class CrashReporter {
     for (size_t index = 0; index < victims.size(); ++index) {
       const record::Process& process = record.processes[index];
       const auto [keeper, is_first] = core_keepers_.try_emplace(analysis::failure_key(record, process), process.pid);
-      victims[index].answer({.is_reported = true, .core_kept_by = wants_distinct && !is_first ? keeper->second : 0});
+      victims[index].answer({.is_reported = true,
+                             .core_kept_by = wants_distinct && !is_first ? keeper->second : 0,
+                             .reporter = getpid()});
     }
   }
 

@@ -52,6 +52,8 @@ TEST_P(ManyRanks, CorePolicyLeavesAsManyCoresAsItSays) {
   if (const std::string why = why_no_cores(); !why.empty()) GTEST_SKIP() << why;
   const std::string program = build("all_ranks.c", GetParam().mpi);
   sandbox.before_exec = allow_cores;
+  // mpirun gets back its usual pause before it kills the other ranks.
+  sandbox.environment.erase("OMPI_MCA_odls_base_sigkill_timeout");
   // Each rank has a folder of its own, since the cores may all have one name.
   const Words in_own_folder{"sh", "-c", R"(cd $(mktemp -d rank-XXXXXX) && exec "$0" 5)", program};
   for (const auto& [policy, expected] : std::map<std::string, size_t>{{"distinct", 2}, {"none", 0}}) {

@@ -19,10 +19,12 @@ using safe::sys;
 void settle_core(const node::Answer& answer, safe::Deadline deadline) {
   // A core limit of 0 would not stop a core that the kernel pipes to a program.
   if (config.core == CorePolicy::none || answer.core_kept_by != 0) sys(SYS_prctl, PR_SET_DUMPABLE, 0);
-  if (answer.core_kept_by == 0) return;
-  // Once this rank is dead the launcher kills the others, and would cut short the one core that is wanted.
-  const safe::ScopedFd keeper(sys(SYS_pidfd_open, answer.core_kept_by, 0));
-  if (keeper) safe::wait_readable(keeper.get(), deadline);
+  if (config.core != CorePolicy::distinct || !answer.is_reported) return;
+  // Once this rank is dead the launcher kills the others, and would cut short the cores that are wanted. So those
+  // all start when the reporter ends, which one of them has to wait for, and the other ranks wait for theirs.
+  const safe::ScopedFd awaited(
+      sys(SYS_pidfd_open, answer.core_kept_by != 0 ? answer.core_kept_by : answer.reporter, 0));
+  if (awaited) safe::wait_readable(awaited.get(), deadline);
 }
 
 void wait_for_debugger(int pid) {

@@ -50,6 +50,7 @@ struct StoppedThreads {
 struct Answer {
   bool is_reported;
   int core_kept_by;  // if not 0, this process is to leave no core, since that one has the same stack
+  int reporter;
 };
 
 enum class Purpose : uint8_t {
