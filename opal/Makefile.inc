@@ -1,41 +1,64 @@
 pkginclude_HEADERS += %D%/include/rankstack/stacktrace.h
 
 libsafe_a_SOURCES += \
-  %D%/agent/safe/arrival.cc %D%/agent/safe/arrival.h %D%/agent/safe/ask_reporter.h %D%/agent/safe/config.h \
-  %D%/agent/safe/crash.cc %D%/agent/safe/crash.h %D%/agent/safe/death.cc %D%/agent/safe/death.h \
+  %D%/agent/safe/answers.cc %D%/agent/safe/answers.h %D%/agent/safe/arrival.cc %D%/agent/safe/arrival.h \
+  %D%/agent/safe/ask_reporter.h %D%/agent/safe/config.h %D%/agent/safe/crash.cc %D%/agent/safe/crash.h \
+  %D%/agent/safe/death.cc %D%/agent/safe/death.h %D%/agent/safe/departure.cc %D%/agent/safe/departure.h \
   %D%/agent/safe/dispositions.cc %D%/agent/safe/dispositions.h %D%/agent/safe/giving_way.h %D%/agent/safe/guard.cc \
   %D%/agent/safe/guard.h %D%/agent/safe/held_frames.cc %D%/agent/safe/held_frames.h %D%/agent/safe/libc.h \
-  %D%/agent/safe/live_stack.cc %D%/agent/safe/live_stack.h %D%/agent/safe/own_report.cc \
-  %D%/agent/safe/own_report.h %D%/agent/safe/raw_frames.cc %D%/agent/safe/raw_frames.h \
-  %D%/agent/safe/stop_threads.cc %D%/agent/safe/stop_threads.h %D%/node/safe/courier.cc %D%/node/safe/courier.h \
-  %D%/node/safe/delivery.h %D%/node/safe/lineage.cc %D%/node/safe/lineage.h %D%/node/safe/request.h \
-  %D%/node/safe/socket.h %D%/render/safe/lines.cc %D%/render/safe/lines.h
+  %D%/agent/safe/live_helper.h %D%/agent/safe/live_stack.cc %D%/agent/safe/live_stack.h \
+  %D%/agent/safe/membership.cc %D%/agent/safe/membership.h %D%/agent/safe/own_report.cc \
+  %D%/agent/safe/own_report.h %D%/agent/safe/private_signal.cc %D%/agent/safe/private_signal.h \
+  %D%/agent/safe/raw_frames.cc %D%/agent/safe/raw_frames.h %D%/agent/safe/sampler.cc %D%/agent/safe/sampler.h \
+  %D%/agent/safe/stop_threads.cc %D%/agent/safe/stop_threads.h %D%/agent/safe/termination.cc \
+  %D%/agent/safe/termination.h %D%/node/safe/courier.cc %D%/node/safe/courier.h %D%/node/safe/delivery.h \
+  %D%/node/safe/lineage.cc %D%/node/safe/lineage.h %D%/node/safe/request.h %D%/node/safe/sample.cc \
+  %D%/node/safe/sample.h %D%/node/safe/socket.cc %D%/node/safe/socket.h %D%/render/safe/lines.cc \
+  %D%/render/safe/lines.h
 
 libbase_a_SOURCES += \
   %D%/node/identity.cc %D%/node/identity.h
 
 libreporter_a_SOURCES += \
-  %D%/analysis/failure_key.h %D%/analysis/module_kind.cc %D%/analysis/module_kind.h %D%/analysis/stack_overflow.cc \
-  %D%/analysis/stack_overflow.h %D%/capture/make_record.cc %D%/capture/make_record.h %D%/capture/probes.cc \
-  %D%/capture/probes.h %D%/capture/sources.cc %D%/capture/sources.h %D%/capture/stacks.cc %D%/capture/stacks.h \
-  %D%/capture/victim.cc %D%/capture/victim.h %D%/logs/annotator.cc %D%/logs/annotator.h %D%/logs/binary_finder.cc \
-  %D%/logs/binary_finder.h %D%/logs/evidence.cc %D%/logs/evidence.h %D%/logs/filter.cc %D%/logs/filter.h \
-  %D%/logs/formats.cc %D%/logs/formats.h %D%/logs/frame_reader.cc %D%/logs/frame_reader.h %D%/logs/load_bias.cc \
-  %D%/logs/load_bias.h %D%/logs/log_frame.h %D%/logs/log_record.cc %D%/logs/log_record.h %D%/logs/pattern.h \
-  %D%/logs/placement.cc %D%/logs/placement.h %D%/logs/prefixes.cc %D%/logs/prefixes.h %D%/logs/roles.cc \
-  %D%/logs/roles.h %D%/logs/stack_order.cc %D%/logs/stack_order.h %D%/logs/stretch.cc %D%/logs/stretch.h \
-  %D%/node/intake.cc %D%/node/intake.h %D%/render/crash_text.cc %D%/render/crash_text.h %D%/render/frame_text.cc \
-  %D%/render/frame_text.h %D%/render/rank_ranges.cc %D%/render/rank_ranges.h
+  %D%/analysis/abort_kind.cc %D%/analysis/abort_kind.h %D%/analysis/call_path.cc %D%/analysis/call_path.h \
+  %D%/analysis/call_tree.cc %D%/analysis/call_tree.h %D%/analysis/failure_key.h %D%/analysis/first_cause.cc \
+  %D%/analysis/first_cause.h %D%/analysis/job.cc %D%/analysis/job.h %D%/analysis/job_view.cc \
+  %D%/analysis/job_view.h %D%/analysis/module_kind.cc %D%/analysis/module_kind.h %D%/analysis/rank_ranges.cc \
+  %D%/analysis/rank_ranges.h %D%/analysis/stack_overflow.cc %D%/analysis/stack_overflow.h \
+  %D%/analysis/verdict_text.cc %D%/analysis/verdict_text.h %D%/capture/make_record.cc %D%/capture/make_record.h \
+  %D%/capture/outside.cc %D%/capture/outside.h %D%/capture/probes.cc %D%/capture/probes.h %D%/capture/sources.cc \
+  %D%/capture/sources.h %D%/capture/stacks.cc %D%/capture/stacks.h %D%/capture/survivors.cc \
+  %D%/capture/survivors.h %D%/capture/target.cc %D%/capture/target.h %D%/logs/annotator.cc %D%/logs/annotator.h \
+  %D%/logs/binary_finder.cc %D%/logs/binary_finder.h %D%/logs/evidence.cc %D%/logs/evidence.h %D%/logs/filter.cc \
+  %D%/logs/filter.h %D%/logs/formats.cc %D%/logs/formats.h %D%/logs/frame_reader.cc %D%/logs/frame_reader.h \
+  %D%/logs/load_bias.cc %D%/logs/load_bias.h %D%/logs/log_frame.h %D%/logs/log_reader.cc %D%/logs/log_reader.h \
+  %D%/logs/log_records.cc %D%/logs/log_records.h %D%/logs/log_stack.cc %D%/logs/log_stack.h %D%/logs/pattern.h \
+  %D%/logs/placement.cc %D%/logs/placement.h %D%/logs/prefixes.cc %D%/logs/prefixes.h %D%/logs/remarks.cc \
+  %D%/logs/remarks.h %D%/logs/roles.cc %D%/logs/roles.h %D%/logs/stack_order.cc %D%/logs/stack_order.h \
+  %D%/logs/stretch.cc %D%/logs/stretch.h %D%/node/caller.h %D%/node/intake.cc %D%/node/intake.h \
+  %D%/node/live_jobs.cc %D%/node/live_jobs.h %D%/node/roster.cc %D%/node/roster.h %D%/node/survey.cc \
+  %D%/node/survey.h %D%/node/vitals.cc %D%/node/vitals.h %D%/render/crash_text.cc %D%/render/crash_text.h \
+  %D%/render/frame_text.cc %D%/render/frame_text.h %D%/render/gdb_text.cc %D%/render/gdb_text.h \
+  %D%/render/node_text.cc %D%/render/node_text.h %D%/render/view_formats.h %D%/render/view_graphs.cc \
+  %D%/render/view_json.cc %D%/render/view_text.cc
+
+# The page is compiled in, as a raw string.
+BUILT_SOURCES = page.inc
+page.inc: %D%/render/page.html
+	$(AM_V_GEN){ printf 'R"page('; cat $(srcdir)/%D%/render/page.html; echo ')page"'; } >$@
+
+dist_pkgdata_DATA = docs/view.schema.json
 
 # The shared libraries are built as programs, without Libtool, which would link them to libstdc++ and cannot
 # install to a path with a space.
 agentexecdir = $(libdir)
 agentexec_PROGRAMS = librankstack.so.0
 librankstack_so_0_SOURCES = \
+  %D%/agent/abort_hooks.cc %D%/agent/abort_hooks.h %D%/agent/attendant.cc %D%/agent/attendant.h \
   %D%/agent/c_interface.cc %D%/agent/configure.cc %D%/agent/configure.h %D%/agent/interpose.cc \
-  %D%/agent/interpose.h %D%/agent/live_helper.h %D%/agent/plugin_interface.cc %D%/agent/plugin_interface.h \
-  %D%/agent/rebind.cc %D%/agent/rebind.h %D%/agent/start.cc %D%/agent/start.h %D%/agent/thread_stacks.cc \
-  %D%/agent/thread_stacks.h
+  %D%/agent/interpose.h %D%/agent/mpi_life.cc %D%/agent/mpi_life.h %D%/agent/plugin_interface.cc \
+  %D%/agent/plugin_interface.h %D%/agent/rebind.cc %D%/agent/rebind.h %D%/agent/start.cc %D%/agent/start.h \
+  %D%/agent/thread_stacks.cc %D%/agent/thread_stacks.h %D%/pmpi/lifecycle.cc
 librankstack_so_0_CXXFLAGS = $(in_rank_cxxflags)
 librankstack_so_0_LDADD = libbase.a libsafe.a
 librankstack_so_0_LINK = $(in_rank_link) -Wl,-soname,$@,--version-script,$(srcdir)/%D%/agent/exports.map
@@ -55,16 +78,19 @@ mca_backtrace_rankstack_so_LINK = $(in_rank_link) -Wl,--version-script,$(srcdir)
 reporterexecdir = $(libdir)/rankstack
 reporterexec_PROGRAMS = rankstack-reporter
 rankstack_reporter_SOURCES = \
-  %D%/reporter/deliver.cc %D%/reporter/deliver.h %D%/reporter/main.cc %D%/reporter/serve.cc \
-  %D%/reporter/serve.h
+  %D%/reporter/deliver.cc %D%/reporter/deliver.h %D%/reporter/keep.cc %D%/reporter/keep.h %D%/reporter/main.cc \
+  %D%/reporter/roll_call.cc %D%/reporter/roll_call.h %D%/reporter/serve.cc %D%/reporter/serve.h \
+  %D%/reporter/surroundings.cc %D%/reporter/surroundings.h
 rankstack_reporter_LDADD = $(own_libraries)
 rankstack_reporter_DEPENDENCIES = $(own_archives)
 
 bin_PROGRAMS = rankstack
 rankstack_SOURCES = \
   %D%/tools/answer_addresses.cc %D%/tools/answer_addresses.h %D%/tools/command.cc %D%/tools/command.h \
-  %D%/tools/debuginfod.cc %D%/tools/debuginfod.h %D%/tools/enable.cc %D%/tools/info.cc %D%/tools/main.cc \
-  %D%/tools/program_file.cc %D%/tools/program_file.h %D%/tools/run.cc %D%/tools/streams.h %D%/tools/symbolize.cc
+  %D%/tools/debuginfod.cc %D%/tools/debuginfod.h %D%/tools/enable.cc %D%/tools/info.cc %D%/tools/log_setup.cc \
+  %D%/tools/log_setup.h %D%/tools/main.cc %D%/tools/program_file.cc %D%/tools/program_file.h \
+  %D%/tools/record_file.cc %D%/tools/record_file.h %D%/tools/report.cc %D%/tools/run.cc %D%/tools/show_view.cc \
+  %D%/tools/show_view.h %D%/tools/snapshot.cc %D%/tools/streams.h %D%/tools/symbolize.cc
 libdir_from_bindir = -DLIBDIR_FROM_BINDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)')\""
 rankstack_CPPFLAGS = $(AM_CPPFLAGS) $(libdir_from_bindir)
 rankstack_LDADD = $(own_libraries) $(RE2_LIBS)
@@ -81,12 +107,14 @@ install-exec-hook:
 	$(LN_S) -f librankstack.so.0 '$(DESTDIR)$(libdir)/librankstack.so'
 	$(LN_S) -f ../librankstack.so.0 '$(DESTDIR)$(reporterexecdir)/librankstack.so.0'
 	$(LN_S) -f mca_backtrace_rankstack.so '$(DESTDIR)$(pluginexecdir)/mca_hook_rankstack.so'
+	$(MKDIR_P) '$(DESTDIR)$(reporterexecdir)/bin'
+	$(LN_S) -f "$$(realpath -ms --relative-to='$(reporterexecdir)/bin' '$(bindir)')/rankstack" '$(DESTDIR)$(reporterexecdir)/bin/gstack'
 
 uninstall-hook:
 	rm -f '$(DESTDIR)$(libdir)/librankstack.so' '$(DESTDIR)$(reporterexecdir)/librankstack.so.0' \
-	  '$(DESTDIR)$(pluginexecdir)/mca_hook_rankstack.so'
-	-rmdir '$(DESTDIR)$(reporterexecdir)' '$(DESTDIR)$(pkgincludedir)'
+	  '$(DESTDIR)$(pluginexecdir)/mca_hook_rankstack.so' '$(DESTDIR)$(reporterexecdir)/bin/gstack'
+	-rmdir '$(DESTDIR)$(reporterexecdir)/bin' '$(DESTDIR)$(pkgdatadir)' '$(DESTDIR)$(reporterexecdir)' '$(DESTDIR)$(pkgincludedir)'
 
-CLEANFILES += rankstack.pc signal-safety.stamp
-EXTRA_DIST += %D%/rankstack.pc.in %D%/agent/exports.map %D%/ompi/exports.map \
+CLEANFILES += page.inc rankstack.pc signal-safety.stamp
+EXTRA_DIST += %D%/rankstack.pc.in %D%/render/page.html %D%/agent/exports.map %D%/ompi/exports.map \
   %D%/agent/check-signal-safety %D%/agent/signal-safe-symbols

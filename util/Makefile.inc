@@ -1,5 +1,5 @@
 libsafe_a_SOURCES += \
-  %D%/safe/cpu.h %D%/safe/deadline.h %D%/safe/dynamic_section.cc %D%/safe/dynamic_section.h \
+  %D%/safe/cpu.h %D%/safe/deadline.h %D%/safe/dumpable.h %D%/safe/dynamic_section.cc %D%/safe/dynamic_section.h \
   %D%/safe/function_ref.h %D%/safe/helper_process.cc %D%/safe/helper_process.h %D%/safe/io.cc %D%/safe/io.h \
   %D%/safe/loaded_image.cc %D%/safe/loaded_image.h %D%/safe/mappings.cc %D%/safe/mappings.h \
   %D%/safe/no_libstdcxx.h %D%/safe/scoped_pages.h %D%/safe/signals.cc %D%/safe/signals.h %D%/safe/strings.h \
@@ -16,4 +16,5 @@ libreporter_a_SOURCES += \
   %D%/dwarf/symbolizer.h %D%/dwarf/unit.cc %D%/dwarf/unit.h %D%/dwarf/unwind_table.cc %D%/dwarf/unwind_table.h \
   %D%/process/address_space.cc %D%/process/address_space.h %D%/process/byte_size.h %D%/process/cgroup.cc \
   %D%/process/cgroup.h %D%/process/isolated.cc %D%/process/isolated.h %D%/process/module_file.cc \
-  %D%/process/module_file.h %D%/process/parallel.h %D%/process/proc_files.cc %D%/process/proc_files.h
+  %D%/process/module_file.h %D%/process/parallel.h %D%/process/proc_files.cc %D%/process/proc_files.h \
+  %D%/process/process_state.cc %D%/process/process_state.h

@@ -23,7 +23,7 @@ namespace declared {
 inline constexpr Parameter enable{{.name = "opal_stacktrace_enable",
                                    .type = RANKSTACK_BOOL,
                                    .default_value = "true",
-                                   .help = "Whether rankstack reports crashes; false leaves stock behaviour"}};
+                                   .help = "Whether rankstack reports anything; false leaves stock behaviour"}};
 
 inline constexpr Parameter output{
     {.name = "opal_stacktrace_output",
@@ -77,6 +77,12 @@ inline constexpr Parameter timeout{{.name = "opal_stacktrace_timeout",
                                     .minimum = 1,
                                     .maximum = 86400}};
 
+inline constexpr Parameter peers{
+    {.name = "opal_stacktrace_peers",
+     .type = RANKSTACK_BOOL,
+     .default_value = "true",
+     .help = "Whether to capture the ranks that did not fail too: at a failure, at SIGTERM, and when a rank vanishes"}};
+
 inline constexpr Parameter core{
     {.name = "opal_stacktrace_core",
      .type = RANKSTACK_CHOICE,
@@ -93,8 +99,8 @@ inline constexpr Parameter abort_delay{
      .minimum = INT32_MIN,
      .maximum = INT32_MAX}};
 
-inline constexpr std::array all{&enable,     &output, &signal,     &backtrace, &probe, &component_path,
-                                &debug_path, &cache,  &cache_size, &timeout,   &core,  &abort_delay};
+inline constexpr std::array all{&enable, &output,     &signal,  &backtrace, &probe, &component_path, &debug_path,
+                                &cache,  &cache_size, &timeout, &peers,     &core,  &abort_delay};
 
 }  // namespace declared
 }  // namespace rankstack::mca

@@ -82,9 +82,14 @@ json encode(const Findings& findings) {
 }
 
 json encode_event(const Process& process) {
-  const Signal& signal = process.signal;
-  json event{{"kind", "crash"}, {"signal", signal.number}};
-  if (signal.code != safe::unknown_signal_code) event["code"] = signal.code;
+  const Signal& signal = process.event.signal;
+  json event{{"kind", name_of(process.event.fate)}, {"time_us", process.event.time_us}};
+  add_if_set(event, "signal", signal.number);
+  if (signal.number != 0 && signal.code != safe::unknown_signal_code) event["code"] = signal.code;
+  if (process.event.status) event["status"] = *process.event.status;
+  add_if_set(event, "fatal_error", process.event.is_fatal_error);
+  add_if_set(event, "consequence", process.event.is_consequence);
+  add_if_set(event, "remark", process.remark);
   add_if_set(event, "errno", signal.error);
   add_if_set(event, "cause", process.cause);
   if (signal.address) event["address"] = hex(*signal.address);
@@ -101,6 +106,7 @@ json encode(const Process& process) {
               {"load_biases", json::object()},
               {"probes", json::object()}};
   if (process.is_child) object["child_of_rank"] = or_null(process.rank);
+  add_if_set(object, "started_us", process.started_us);
   add_if_set(object, "uncaptured_threads", process.uncaptured_threads);
   for (const Thread& thread : process.threads) {
     object["threads"].push_back({{"id", thread.id}, {"name", thread.name}, {"stack", thread.stack}});
@@ -131,10 +137,12 @@ std::string to_json_line(const Record& record) {
               {"job", record.job},
               {"size", or_null(record.size)},
               {"host", record.host},
-              {"time", record.time},
+              {"time", record.time_us / std::micro::den},
+              {"time_us", record.time_us},
               {"processes", encode_all<Process>(record.processes)},
               {"stacks", encode_all<Stack>(record.stacks)},
               {"modules", encode_all<Module>(record.modules)}};
+  add_if_set(object, "snapshot", record.is_snapshot);
   add_if_set(object, "notes", record.notes);
   return object.dump(-1, ' ', true, json::error_handler_t::replace) + '\n';
 }

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "mca/record/signal.h"
+#include "mca/record/event.h"
 #include "util/dwarf/source_location.h"
 
 namespace rankstack::record {
@@ -65,10 +65,12 @@ struct Process {
   std::optional<int> rank;
   bool is_child = false;  // it was started by that rank, and is not the rank itself
   int pid = 0;
+  int64_t started_us = 0;  // since 1970; 0 if unknown
   std::string program;
-  Signal signal;
+  Event event;
   std::string cause;
-  std::vector<Thread> threads;  // the one that failed comes first
+  std::string remark;           // what was last seen of a lost process, or why stacks are missing
+  std::vector<Thread> threads;  // the one that failed comes first, or else the main one; none if it was not captured
   int uncaptured_threads = 0;
   std::map<size_t, uint64_t> load_biases;  // by index into Record::modules
   std::vector<ProbeResult> probes;
@@ -78,7 +80,8 @@ struct Record {
   std::string job;
   std::optional<int> size;
   std::string host;
-  int64_t time = 0;  // seconds since 1970
+  int64_t time_us = 0;  // since 1970; a rank that failed was held until then
+  bool is_snapshot = false;
   std::vector<Process> processes;
   std::vector<Stack> stacks;
   std::vector<Module> modules;

@@ -10,8 +10,8 @@
 
 #include "mca/base/sources.h"
 #include "opal/agent/configure.h"
-#include "opal/agent/live_helper.h"
 #include "opal/agent/safe/ask_reporter.h"
+#include "opal/agent/safe/live_helper.h"
 #include "opal/agent/safe/live_stack.h"
 #include "opal/agent/start.h"
 #include "util/safe/io.h"
@@ -39,7 +39,8 @@ bool write_through_reporter(ucontext_t& context, int fd) {
     mca::read_environment(work.settings, mca::stay_silent);
     make_reporter_environment(work.settings, work.environment);
   }
-  new (&work.request) node::Request(request_from(context, node::Purpose::stack, work.answer));
+  new (&work.request) node::Request(request_from(context, {.fate = record::Fate::running}, work.answer));
+  work.request.purpose = node::Purpose::stack;
   work.request.deadline = safe::Deadline::after(is_started ? config.timeout : 30s);
   unwind_live(context, work.request.held_frames);
 

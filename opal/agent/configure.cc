@@ -17,9 +17,11 @@ void choose_unwinders(const mca::Parameters& parameters) {
   config.unwinders = {};
   size_t count = 0;
   bool is_first_choice = true;
+  config.unwinds_from_outside = false;
   for (const mca::Component& component : parameters.registry().of("backtrace")) {
     if (!selection.includes(component.name()) || component.not_built != nullptr) continue;
     const rankstack_component* half = component.agent_half;
+    config.unwinds_from_outside |= is_first_choice && half == nullptr;
     // One that has to load a library does so only as the first choice: a healthy job should not pay for a reserve.
     const bool is_ready =
         half != nullptr && (half->query == nullptr || (is_first_choice && half->query(nullptr) == nullptr));
@@ -33,6 +35,7 @@ void choose_sink(const mca::Parameters& parameters) {
   const mca::Component* sink = parameters.registry().find("sink", choice.name);
   if (sink == nullptr || sink->agent_half == nullptr) sink = parameters.registry().find("sink", "stderr");
   config.sink = sink->agent_half;
+  config.reports_something = static_cast<const rankstack_sink*>(config.sink->operations)->write_report != nullptr;
   safe::Text(config.sink_argument) << choice.argument;
 
   rankstack_output_fileno = sink->name() == "stdout" ? 1 : 2;
@@ -76,6 +79,8 @@ void make_reporter_environment(const mca::Settings& settings, node::ReporterEnvi
 }
 
 void configure(const mca::Parameters& parameters) {
+  config.is_on = true;
+  config.captures_peers = parameters.flag(mca::declared::peers);
   config.timeout = std::chrono::seconds(parameters.integer(mca::declared::timeout));
   config.abort_delay = parameters.integer(mca::declared::abort_delay);
   const std::string_view core = parameters.text(mca::declared::core);

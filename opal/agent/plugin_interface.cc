@@ -4,7 +4,8 @@
 #include "mca/base/loader.h"
 #include "mca/base/parameters.h"
 #include "mca/base/sources.h"
-#include "opal/agent/rebind.h"
+#include "opal/agent/interpose.h"
+#include "opal/agent/mpi_life.h"
 #include "opal/agent/safe/config.h"
 #include "opal/agent/start.h"
 
@@ -32,7 +33,7 @@ void start_from_plugin(const char* override_file, const NextFunctions* real) {
   if (real != nullptr) next = *real;
   is_started = start(Way::plugin, override_file) == Started::yes;
   is_loaded_late = real != nullptr;
-  if (is_started && is_loaded_late) rebind_imports();
+  if (is_started && is_loaded_late) interpose_late();
 }
 
 void finish_start(bool is_singleton) {
@@ -40,13 +41,14 @@ void finish_start(bool is_singleton) {
   // Started without a launcher, it is rank 0 all the same, as in the name of Open MPI's own file.
   if (is_singleton && config.identity.rank < 0) config.identity.rank = 0;
   // MPI_Init has loaded more libraries, and UCX among them takes signals.
-  if (is_loaded_late) rebind_imports();
+  if (is_loaded_late) interpose_late();
   retake_signals();
+  finish_entering_mpi();
 }
 
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] const PluginInterface rankstack_plugin_interface{
-    PACKAGE_VERSION, for_each_parameter, start_from_plugin, finish_start};
+    PACKAGE_VERSION, for_each_parameter, start_from_plugin, enter_mpi, finish_start, begin_leaving_mpi, leave_mpi};
 
 }  // namespace rankstack::agent

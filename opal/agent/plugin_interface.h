@@ -15,8 +15,11 @@ struct PluginInterface {
   void (*for_each_parameter)(bool with_external, safe::FunctionRef<void(const rankstack_parameter&)> visit);
   // `real` is null if the agent was preloaded or linked, and so has its own way to those functions.
   void (*start)(const char* override_file, const NextFunctions* real);
+  void (*enter_mpi)();
   // At the end of MPI_Init. `is_singleton` is true for the only rank of its job.
   void (*finish_start)(bool is_singleton);
+  void (*begin_leaving_mpi)();
+  void (*leave_mpi)();
 };
 
 inline constexpr const char* plugin_symbol = "rankstack_plugin_interface";

@@ -8,21 +8,12 @@
 #include <algorithm>
 #include <span>
 
-#include "opal/agent/safe/dispositions.h"
 #include "opal/agent/safe/libc.h"
-#include "opal/agent/thread_stacks.h"
+#include "util/safe/cpu.h"
 #include "util/safe/dynamic_section.h"
 
 namespace rankstack::agent {
 namespace {
-
-void* replacement_for(std::string_view name) {
-  if (name == "pthread_create") return reinterpret_cast<void*>(create_thread);
-  if (name == "sigaction") return reinterpret_cast<void*>(program_sigaction);
-  if (name == "signal") return reinterpret_cast<void*>(program_signal);
-  if (name == "__sysv_signal" || name == "sysv_signal") return reinterpret_cast<void*>(program_sysv_signal);
-  return nullptr;
-}
 
 struct Object {
   uint64_t bias;
@@ -49,7 +40,7 @@ struct Object {
     if (is_protected) mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ);
   }
 
-  void rebind() const {
+  void rebind(const Rebinding& rebinding) const {
     const auto segment = std::ranges::find(segments, uint32_t{PT_DYNAMIC}, &Elf64_Phdr::p_type);
     // The plug-in's own slots are the agent's way to the real functions.
     if (segment == segments.end() || segment_at(PT_LOAD, reinterpret_cast<uint64_t>(next.sigaction)) != nullptr) return;
@@ -57,7 +48,8 @@ struct Object {
     for (const auto relocations : {dynamic.call_relocations(), dynamic.data_relocations()}) {
       for (const Elf64_Rela& relocation : relocations) {
         if (!safe::cpu::fills_import_slot(ELF64_R_TYPE(relocation.r_info))) continue;
-        if (void* value = replacement_for(dynamic.imported_function(relocation))) {
+        const std::string_view name = dynamic.function_of(relocation, rebinding.includes_own_functions);
+        if (void* value = rebinding.replacement_for(name)) {
           write_slot(bias + relocation.r_offset, value);
         }
       }
@@ -70,9 +62,16 @@ int read_load_count(dl_phdr_info* info, size_t /*size*/, void* count) {
   return 1;
 }
 
-int rebind_if_settled(dl_phdr_info* info, size_t /*size*/, void* count) {
-  if (info->dlpi_adds != *static_cast<uint64_t*>(count)) return 1;
-  Object{info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}}.rebind();
+struct Pass : Rebinding {
+  uint64_t load_count = 0;
+};
+
+int rebind_if_settled(dl_phdr_info* info, size_t /*size*/, void* argument) {
+  const Pass& pass = *static_cast<Pass*>(argument);
+  if (info->dlpi_adds != pass.load_count) return 1;
+  if (pass.is_wanted == nullptr || pass.is_wanted(info->dlpi_name)) {
+    Object{info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}}.rebind(pass);
+  }
   return 0;
 }
 
@@ -80,14 +79,14 @@ int rebind_if_settled(dl_phdr_info* info, size_t /*size*/, void* count) {
 
 // An object that another thread is loading is listed before it is relocated, and must not be touched. dladdr
 // waits for that load to end, and the count shows whether another has begun.
-void rebind_imports() {
+void rebind_imports(const Rebinding& rebinding) {
   constexpr int most_tries = 16;
   for (int tries = 0; tries < most_tries; ++tries) {
-    uint64_t load_count = 0;
-    dl_iterate_phdr(read_load_count, &load_count);
+    Pass pass{rebinding};
+    dl_iterate_phdr(read_load_count, &pass.load_count);
     Dl_info ignored;
     dladdr(&next, &ignored);
-    if (dl_iterate_phdr(rebind_if_settled, &load_count) == 0) return;
+    if (dl_iterate_phdr(rebind_if_settled, &pass) == 0) return;
   }
 }
 

@@ -1,9 +1,17 @@
-// For an agent that the plug-in loaded, too late to interpose: points the import slots of the objects that are
-// loaded now at the agent's pthread_create, sigaction and signal. Objects that are loaded later are not reached.
+// Points import slots of the objects that are loaded now at the agent's functions. Objects that are loaded later are
+// not reached.
 #pragma once
+
+#include <string_view>
 
 namespace rankstack::agent {
 
-void rebind_imports();
+struct Rebinding {
+  void* (*replacement_for)(std::string_view function);  // null for one that is to be left alone
+  bool (*is_wanted)(std::string_view path) = nullptr;   // without it, all objects are
+  bool includes_own_functions = false;                  // a library calls those that it exports through a slot too
+};
+
+void rebind_imports(const Rebinding& rebinding);
 
 }  // namespace rankstack::agent

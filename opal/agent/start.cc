@@ -12,15 +12,17 @@
 #include "mca/base/sources.h"
 #include "opal/agent/configure.h"
 #include "opal/agent/interpose.h"
-#include "opal/agent/live_helper.h"
 #include "opal/agent/safe/config.h"
 #include "opal/agent/safe/dispositions.h"
+#include "opal/agent/safe/live_helper.h"
+#include "opal/agent/safe/membership.h"
+#include "opal/agent/safe/private_signal.h"
 #include "opal/agent/thread_stacks.h"
 #include "opal/node/identity.h"
 #include "util/safe/io.h"
 
-// Null unless the program is linked to an MPI.
-extern "C" [[gnu::weak, gnu::visibility("default")]] int mpi_init() asm("PMPI_Init");
+// Null unless the program is linked to an MPI. The agent itself has MPI_Init.
+extern "C" [[gnu::weak, gnu::visibility("default")]] int mpi_function() asm("PMPI_Comm_rank");
 
 namespace rankstack::agent {
 namespace {
@@ -28,13 +30,25 @@ namespace {
 using namespace std::chrono_literals;
 
 safe::SignalSet wanted_signals;
+bool follows_forks;
+
+void start_in_forked_child() {
+  manage_in_this_process();
+  drop_lines();
+}
+
+// Its children are often ended by SIGTERM in a healthy run.
+bool was_started_by_rankstack_run() {
+  const char* pid = getenv(node::program_variable);
+  return pid != nullptr && safe::Message(getpid()).view() == pid;
+}
 
 // Returns whether this process is to complain of the settings. `rankstack run` has done so for its own.
 bool identify(Way way) {
   node::Identity& identity = config.identity;
   if (identity.pid == getpid()) return false;
   node::read_identity(identity, way == Way::preloaded ? node::Moment::process_start : node::Moment::later);
-  if (way == Way::preloaded) node::take_standing(identity, mpi_init != nullptr);
+  if (way == Way::preloaded) node::take_standing(identity, mpi_function != nullptr);
   // With `rankstack run mpirun ...`, the run was not that of this rank.
   const char* checked_rank = getenv(node::run_variable);
   const bool is_checked = checked_rank != nullptr && safe::Message(identity.rank).view() == checked_rank;
@@ -86,6 +100,7 @@ Started start(Way way, const char* override_file) {
   registry.is_incomplete = !parameters.text(mca::declared::component_path).empty();
 
   if (!parameters.flag(mca::declared::enable)) {
+    config.is_on = config.reports_something = false;
     manage_signals(wanted_signals = {}, Visibility::hidden);
     return Started::disabled;
   }
@@ -95,12 +110,15 @@ Started start(Way way, const char* override_file) {
 
   const mca::SignalList list =
       mca::parse_signal_list(parameters.text(mca::declared::signal)).value_or(mca::SignalList());
-  if (std::exchange(wanted_signals, list.signals).bits == 0) pthread_atfork(nullptr, nullptr, manage_in_this_process);
+  wanted_signals = list.signals;
+  if (!std::exchange(follows_forks, true)) pthread_atfork(nullptr, nullptr, start_in_forked_child);
   const safe::SignalSet kept =
       manage_signals(list.signals, way == Way::program ? Visibility::shown : Visibility::hidden);
   // Open MPI has complained by itself.
   if (way != Way::plugin) complain_of_own_handlers(kept, list, complain);
   if (list.signals.bits != 0) start_giving_stacks();
+  if (config.captures_peers && was_started_by_rankstack_run()) watch_termination();
+  take_private_signal();
   return Started::yes;
 }
 

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "opal/agent/safe/libc.h"
+#include "opal/agent/safe/private_signal.h"
 #include "util/safe/syscall.h"
 
 namespace rankstack::agent {
@@ -27,6 +28,7 @@ struct SignalStack {
 };
 
 std::atomic<bool> is_giving;
+std::atomic<bool> has_started_thread;
 pthread_key_t stack_of_thread;
 // Mapping a stack costs about as much as starting the thread, so those of ended threads are used again.
 std::array<std::atomic<SignalStack*>, 32> spare_stacks;
@@ -95,6 +97,7 @@ int create_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*r
   stack->start = {routine, argument};
   const int error = next.pthread_create(thread, attributes, start_thread_with_stack, stack);
   if (error != 0) put_back(stack);
+  if (!has_started_thread.load(std::memory_order_relaxed) && !has_started_thread.exchange(true)) take_private_signal();
   return error;
 }
 

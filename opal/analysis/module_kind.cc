@@ -8,8 +8,11 @@
 namespace rankstack::analysis {
 
 ModuleKind kind_of(const record::Record& record, const record::Frame& frame) {
-  if (!frame.module) return ModuleKind::application;
-  const std::string_view name = safe::base_name(record.modules[*frame.module].path);
+  return frame.module ? kind_of(record.modules[*frame.module].path) : ModuleKind::application;
+}
+
+ModuleKind kind_of(std::string_view path) {
+  const std::string_view name = safe::base_name(path);
   const auto starts_with_any = [&](std::initializer_list<std::string_view> starts) {
     return std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
   };

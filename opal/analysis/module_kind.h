@@ -9,6 +9,7 @@ namespace rankstack::analysis {
 
 enum class ModuleKind : uint8_t { application, runtime, mpi };
 
+ModuleKind kind_of(std::string_view path);
 ModuleKind kind_of(const record::Record& record, const record::Frame& frame);
 
 }  // namespace rankstack::analysis

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <ctime>
 #include <filesystem>
 
 #include "opal/analysis/stack_overflow.h"
+#include "opal/capture/stacks.h"
 #include "util/process/proc_files.h"
 
 namespace rankstack::capture {
@@ -17,33 +17,39 @@ class RecordMaker {
  public:
   RecordMaker(record::Record& record, const Sources& sources) : record_(record), sources_(sources) {}
 
-  void add(const Victim& victim) {
-    const node::Request& request = victim.request;
+  void add(const Target& target) {
+    const node::Request& request = target.request;
     std::error_code unknown;
     record::Process process{
         .rank = if_known(request.identity.rank),
         .is_child = request.is_child,
         .pid = request.pid,
-        .program = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", victim.space.program_fd()), unknown),
-        .signal = record::Signal::received_by(request.pid, request.signal),
-        .uncaptured_threads = victim.uncaptured_threads,
-        .probes = victim.probes};
+        .started_us = request.identity.started_us,
+        .program = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", target.space.program_fd()), unknown),
+        .event = request.event,
+        .cause = target.cause,
+        .remark = target.remark,
+        .uncaptured_threads = target.uncaptured_threads,
+        .probes = target.probes};
 
-    const std::string limits = process::read_text("limits", victim.subject().proc_fd);
-    process.cause = analysis::describe_stack_overflow(process.signal, victim.threads.front().stack.frames, victim.space,
-                                                      process::labelled_number(limits, "Max stack size"));
-    for (const auto& [state, stack] : victim.threads) {
-      process.threads.push_back({state.id, state.name.data(), add_stack(victim, stack, process)});
+    if (request.event.fate == record::Fate::crash && target.is_held()) {
+      const std::string limits = process::read_text("limits", target.subject().proc_fd);
+      process.cause =
+          analysis::describe_stack_overflow(request.event.signal, target.threads.front().stack.frames, target.space,
+                                            process::labelled_number(limits, "Max stack size"));
+    }
+    for (const auto& [state, stack] : target.threads) {
+      process.threads.push_back({state.id, state.name.data(), add_stack(target, stack, process)});
     }
     record_.processes.push_back(std::move(process));
   }
 
  private:
-  size_t add_stack(const Victim& victim, const RawStack& raw, record::Process& process) {
+  size_t add_stack(const Target& target, const RawStack& raw, record::Process& process) {
     record::Stack stack{{}, raw.unwinder, raw.stopped};
     std::string key = raw.unwinder + raw.stopped;
     for (size_t index = 0; index < raw.frames.size(); ++index) {
-      record::Frame& frame = stack.frames.emplace_back(make_frame(victim, raw.frames[index], process));
+      record::Frame& frame = stack.frames.emplace_back(make_frame(target, raw.frames[index], process));
       frame.left_out = mca::left_out_after(raw.frames, index, raw.depth);
       key += fmt::format("|{} {} {} {}", frame.module.value_or(SIZE_MAX), frame.offset, raw.frames[index].flags,
                          frame.left_out);
@@ -53,14 +59,14 @@ class RecordMaker {
     return known->second;
   }
 
-  record::Frame make_frame(const Victim& victim, const mca::RawFrame& raw, record::Process& process) {
+  record::Frame make_frame(const Target& target, const mca::RawFrame& raw, record::Process& process) {
     record::Frame frame{.depth = raw.depth,
                         .offset = raw.pc,
                         .is_exact = (raw.flags & RANKSTACK_FRAME_EXACT) != 0,
                         .is_signal_return = (raw.flags & RANKSTACK_FRAME_SIGNAL_RETURN) != 0,
                         .is_after_gap = (raw.flags & RANKSTACK_FRAME_AFTER_GAP) != 0,
                         .cycle = raw.cycle};
-    const process::Module* module = victim.space.module_at(raw.lookup_address());
+    const process::Module* module = target.space.module_at(raw.lookup_address());
     if (module == nullptr) return frame;
 
     const ModuleSources& sources = sources_.of(*module);
@@ -81,14 +87,25 @@ class RecordMaker {
 
 }  // namespace
 
-record::Record make_record(const Victims& victims, const Sources& sources) {
-  const node::Identity& identity = victims.front().request.identity;
+record::Record make_record(const Targets& targets, const Sources& sources) {
+  const node::Identity& identity = targets.front().request.identity;
   record::Record record{.job = identity.job.data(),
                         .size = if_known(identity.size),
                         .host = identity.host.data(),
-                        .time = std::time(nullptr)};
+                        .time_us = safe::time_of_day_us()};
   RecordMaker maker(record, sources);
-  for (const Victim& victim : victims) maker.add(victim);
+  for (const Target& target : targets) maker.add(target);
+  return record;
+}
+
+record::Record unwind_into_record(Targets& targets, const mca::Parameters& parameters, safe::Deadline deadline,
+                                  Sources::Cache cache) {
+  std::vector<std::string> notes;
+  Sources sources(cache);
+  find_stacks(pointers_to(targets), parameters, deadline.share(50), notes);
+  sources.add(pointers_to(targets), parameters, deadline);
+  record::Record record = make_record(targets, sources);
+  record.notes = notes;
   return record;
 }
 

@@ -10,12 +10,12 @@ namespace rankstack::capture {
 namespace {
 
 // Empty if the probe is not available here.
-std::vector<record::Findings> inspect_all(const mca::Host& host, const Victims& victims) {
+std::vector<record::Findings> inspect_all(const mca::Host& host, const Targets& targets) {
   std::vector<record::Findings> all;
   if (!host.query().empty()) return all;
-  for (const Victim& victim : victims) {
+  for (const Target& target : targets) {
     mca::FindingsCollector collector;
-    const mca::Subject subject = victim.subject();
+    const mca::Subject subject = target.subject();
     host.operations<rankstack_probe>().inspect(&host, &subject, &collector);
     all.push_back(std::move(collector.findings));
   }
@@ -24,14 +24,14 @@ std::vector<record::Findings> inspect_all(const mca::Host& host, const Victims& 
 
 }  // namespace
 
-void run_probes(Victims& victims, const mca::Parameters& parameters, safe::Deadline deadline) {
+void run_probes(Targets& targets, const mca::Parameters& parameters, safe::Deadline deadline) {
   const mca::Selection selection(parameters.text(mca::declared::probe));
   std::vector<std::string> names;
   std::vector<process::Task> tasks;
   for (const mca::Component& component : parameters.registry().of("probe")) {
     if (!selection.includes(component.name())) continue;
     names.emplace_back(component.name());
-    tasks.emplace_back([&] { return record::pack(inspect_all(mca::Host(parameters, component), victims)); });
+    tasks.emplace_back([&] { return record::pack(inspect_all(mca::Host(parameters, component), targets)); });
   }
 
   const std::vector<process::TaskResult> results = process::run_isolated(tasks, deadline);
@@ -39,9 +39,10 @@ void run_probes(Victims& victims, const mca::Parameters& parameters, safe::Deadl
     const auto& [output, failure] = results[probe];
     const std::vector<record::Findings> findings =
         failure.empty() ? record::unpack_findings(output)
-                        : std::vector(victims.size(), record::Findings{{"the probe " + failure}, {}});
-    for (size_t index = 0; index < findings.size(); ++index) {
-      victims.at(index).probes.push_back({names[probe], findings[index]});
+                        : std::vector(targets.size(), record::Findings{{"the probe " + failure}, {}});
+    auto next = findings.begin();
+    for (auto target = targets.begin(); target != targets.end() && next != findings.end(); ++target) {
+      target->probes.push_back({names[probe], *next++});
     }
   }
 }

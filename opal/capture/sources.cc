@@ -1,9 +1,12 @@
 #include "opal/capture/sources.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "mca/host/symbolizer_options.h"
 #include "mca/record/json.h"
+#include "opal/analysis/module_kind.h"
 #include "util/dwarf/symbolizer.h"
 #include "util/process/isolated.h"
 #include "util/process/module_file.h"
@@ -12,18 +15,29 @@ namespace rankstack::capture {
 namespace {
 
 struct Lookup {
-  const Victim* victim;  // any that has the module
+  const Target* target;  // any that has the module
   const process::Module* module;
   ModuleSources* sources;
   std::vector<uint64_t> offsets;
+  bool wants_lines = false;
 };
 
-dwarf::Symbolized look_up(const Lookup& lookup, const dwarf::SymbolizerOptions& options) {
+dwarf::Symbolized look_up(const Lookup& lookup, const dwarf::SymbolizerOptions& options, Sources::Cache cache) {
   const process::Module& module = *lookup.module;
-  dwarf::Symbolizer symbolizer({process::open_module_file(lookup.victim->space, lookup.victim->request.pid, module),
+  dwarf::Symbolizer symbolizer({process::open_module_file(lookup.target->space, lookup.target->request.pid, module),
                                 module.path, module.build_id},
                                options);
-  dwarf::Symbolized result{symbolizer.locate(lookup.offsets), symbolizer.problem()};
+  dwarf::Symbolized result;
+  if (!lookup.wants_lines) {
+    for (const uint64_t offset : lookup.offsets) result.locations.push_back(symbolizer.name(offset));
+    return result;
+  }
+  result = {symbolizer.locate(lookup.offsets), symbolizer.problem()};
+  try {
+    if (cache == Sources::Cache::updated) symbolizer.update_cache();
+  } catch (const std::runtime_error& error) {
+    safe::print_message(STDERR_FILENO, error.what());
+  }
   if (!symbolizer.binary().file && !symbolizer.has_debug_info() && module.code.inode != 0) {
     result.problem = "the file that was loaded has been replaced or deleted, or cannot be read";
   }
@@ -32,31 +46,37 @@ dwarf::Symbolized look_up(const Lookup& lookup, const dwarf::SymbolizerOptions& 
 
 }  // namespace
 
-void Sources::add(std::span<Victim* const> victims, const mca::Parameters& parameters, safe::Deadline deadline) {
+void Sources::add(std::span<Target* const> targets, const mca::Parameters& parameters, safe::Deadline deadline) {
   std::vector<Lookup> lookups;
-  const auto want_frames = [&](const Victim& victim, const Thread& thread) {
+  const auto want_frames = [&](const Target& target, const Thread& thread) {
     for (const mca::RawFrame& frame : thread.stack.frames) {
-      const process::Module* module = victim.space.module_at(frame.lookup_address());
+      const process::Module* module = target.space.module_at(frame.lookup_address());
       if (module == nullptr) continue;
       ModuleSources& sources = modules_[process::key_of(*module)];
       const uint64_t offset = frame.lookup_address() - module->image.bias;
-      if (!sources.by_offset.try_emplace(offset).second) continue;
+      const bool wants_lines = target.is_held() || analysis::kind_of(module->path) == analysis::ModuleKind::application;
+      const bool is_new = sources.by_offset.try_emplace(offset).second;
+      if (is_new && !wants_lines) sources.only_named.insert(offset);
+      if (!is_new && !(wants_lines && sources.only_named.erase(offset) != 0)) continue;
       auto lookup = std::ranges::find(lookups, &sources, &Lookup::sources);
-      if (lookup == lookups.end()) lookup = lookups.insert(lookup, {&victim, module, &sources, {}});
+      if (lookup == lookups.end()) lookup = lookups.insert(lookup, {&target, module, &sources, {}});
       lookup->offsets.push_back(offset);
+      lookup->wants_lines |= wants_lines;
     }
   };
   // If time runs out, it is the modules of the other threads that go without.
-  for (const Victim* victim : victims) want_frames(*victim, victim->threads.front());
-  for (const Victim* victim : victims) {
-    for (const Thread& thread : victim->threads) want_frames(*victim, thread);
+  for (const Target* target : targets) {
+    if (!target->threads.empty()) want_frames(*target, target->threads.front());
+  }
+  for (const Target* target : targets) {
+    for (const Thread& thread : target->threads) want_frames(*target, thread);
   }
 
   const dwarf::SymbolizerOptions options = mca::symbolizer_options(parameters);
   std::vector<process::Task> tasks;
   for (Lookup& lookup : lookups) {
     std::ranges::sort(lookup.offsets);
-    tasks.emplace_back([&] { return record::pack(look_up(lookup, options)); });
+    tasks.emplace_back([&] { return record::pack(look_up(lookup, options, cache_)); });
   }
   const std::vector<process::TaskResult> results = process::run_isolated(tasks, deadline);
 

@@ -14,7 +14,7 @@ namespace rankstack::capture {
 namespace {
 
 struct Unfinished {
-  const Victim* victim;
+  const Target* target;
   Thread* thread;
 };
 
@@ -63,9 +63,9 @@ RawStack unpack(std::string_view& bytes) {
 std::string unwind_all(const mca::Host& host, std::span<const Unfinished> threads) {
   std::string bytes;
   if (!host.query().empty()) return bytes;
-  for (const auto [victim, thread] : threads) {
+  for (const auto [target, thread] : threads) {
     FrameCollector frames;
-    const mca::Subject subject = victim->subject();
+    const mca::Subject subject = target->subject();
     const char* reason =
         host.operations<rankstack_backtrace>().unwind(&host, &subject, thread->state.registers.data(), &frames);
     frames.trace.finish();
@@ -80,33 +80,47 @@ void offer(Thread& thread, RawStack stack, std::string_view unwinder) {
   thread.stack.unwinder = unwinder;
 }
 
-void add_finishing_touches(const Victim& victim, Thread& thread) {
+// Those of the hook through which an abort or an exit came.
+void drop_agent_frames(const Target& target, RawStack& stack) {
+  const process::Module* agent = target.space.module_at(stack.frames[0].pc);
+  const auto first = std::ranges::find_if(stack.frames, [&](const mca::RawFrame& frame) {
+    return target.space.module_at(frame.lookup_address()) != agent;
+  });
+  if (first == stack.frames.end()) return;
+  const uint32_t dropped = first->depth;
+  stack.frames.erase(stack.frames.begin(), first);
+  for (mca::RawFrame& frame : stack.frames) frame.depth -= dropped;
+  stack.depth -= dropped;
+}
+
+void add_finishing_touches(const Target& target, Thread& thread) {
   RawStack& stack = thread.stack;
-  if (stack.unwinder.empty()) {
+  if (!thread.is_captured()) {
+    stack.stopped = "it was running, and could not be captured";
+  } else if (stack.unwinder.empty()) {
     const uint64_t pc = thread.state.registers[safe::cpu::program_counter];
     stack = {{{.pc = pc, .flags = RANKSTACK_FRAME_EXACT}}, 1, {}, "no selected backtrace component could unwind it"};
   }
   for (mca::RawFrame& frame : stack.frames) {
-    if (mca::is_signal_return(victim.space, frame.pc)) {
+    if (mca::is_signal_return(target.space, frame.pc)) {
       frame.flags |= RANKSTACK_FRAME_SIGNAL_RETURN | RANKSTACK_FRAME_EXACT;
     }
   }
+  if (&thread != target.threads.data() || !target.is_held() || stack.frames.empty()) return;
   // A breakpoint instruction, unlike a fault, has already run.
-  const siginfo_t& signal = victim.request.signal;
-  if (&thread == victim.threads.data() && !stack.frames.empty() && signal.si_signo == SIGTRAP &&
-      signal.si_code == SI_KERNEL) {
-    stack.frames[0].flags = 0;
-  }
+  const record::Event& event = target.request.event;
+  if (event.signal.number == SIGTRAP && event.signal.code == SI_KERNEL) stack.frames[0].flags = 0;
+  if (event.fate != record::Fate::crash) drop_agent_frames(target, stack);
 }
 
 }  // namespace
 
-RawStack held_stack(const Victim& victim) {
-  RawStack stack = to_raw_stack(victim.request.held_frames);
-  if (victim.request.held_broke_off) stack.stopped = mca::unwinder_broke_off;
+RawStack held_stack(const Target& target) {
+  RawStack stack = to_raw_stack(target.request.held_frames);
+  if (target.request.held_broke_off) stack.stopped = mca::unwinder_broke_off;
   // In-process unwinders follow whatever lies on a smashed stack.
   const auto untrusted = std::ranges::find_if(stack.frames, [&](const mca::RawFrame& frame) {
-    return (frame.flags & RANKSTACK_FRAME_EXACT) == 0 && !mca::is_return_address(victim.space, frame.pc);
+    return (frame.flags & RANKSTACK_FRAME_EXACT) == 0 && !mca::is_return_address(target.space, frame.pc);
   });
   if (untrusted != stack.frames.end()) {
     stack.depth = untrusted->depth;
@@ -116,21 +130,24 @@ RawStack held_stack(const Victim& victim) {
   return stack;
 }
 
-void find_stacks(std::span<Victim* const> victims, const mca::Parameters& parameters, safe::Deadline deadline,
+void find_stacks(std::span<Target* const> targets, const mca::Parameters& parameters, safe::Deadline deadline,
                  std::vector<std::string>& notes) {
   std::vector<Unfinished> unfinished;
-  for (Victim* victim : victims) {
-    for (Thread& thread : victim->threads) unfinished.push_back({victim, &thread});
+  for (Target* target : targets) {
+    for (Thread& thread : target->threads) {
+      if (thread.is_captured()) unfinished.push_back({target, &thread});
+    }
   }
 
   const mca::Selection selection(parameters.text(mca::declared::backtrace));
   for (const mca::Component& component : parameters.registry().of("backtrace")) {
     if (unfinished.empty() || !selection.includes(component.name())) continue;
     if (component.reporter_half == nullptr) {
-      for (Victim* victim : victims) {
-        Thread& failed = victim->threads.front();
-        if (component.name() == victim->request.held_by.data() && !has_caller(failed.stack)) {
-          offer(failed, held_stack(*victim), component.name());
+      for (Target* target : targets) {
+        if (!target->is_held()) continue;
+        Thread& failed = target->threads.front();
+        if (component.name() == target->request.held_by.data() && !has_caller(failed.stack)) {
+          offer(failed, held_stack(*target), component.name());
         }
       }
     } else {
@@ -147,8 +164,8 @@ void find_stacks(std::span<Victim* const> victims, const mca::Parameters& parame
     std::erase_if(unfinished, [](const Unfinished& entry) { return has_caller(entry.thread->stack); });
   }
 
-  for (Victim* victim : victims) {
-    for (Thread& thread : victim->threads) add_finishing_touches(*victim, thread);
+  for (Target* target : targets) {
+    for (Thread& thread : target->threads) add_finishing_touches(*target, thread);
   }
 }
 

@@ -26,14 +26,14 @@ constexpr std::array launchers{
     Launcher{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", ""},
 };
 
-std::string_view variable(const char* name) {
+constexpr auto own_variable = [](const char* name) -> std::string_view {
   const char* value = getenv(name);
   return value != nullptr ? value : "";
-}
+};
 
 int count_in(std::string_view text) { return std::max(safe::parse_number<int>(text).value_or(-1), -1); }
 
-void read_rank(Identity& identity) {
+void read_rank(Identity& identity, Variables variable) {
   for (const Launcher& launcher : launchers) {
     identity.rank = count_in(variable(launcher.rank));
     identity.size = count_in(variable(launcher.size));
@@ -47,28 +47,26 @@ void read_rank(Identity& identity) {
 }
 
 // Hydra names no job, but its proxies on all nodes were given the same address of mpiexec.
-void name_hydra_job(safe::Text& job) {
-  ucred proxy{};
-  socklen_t size = sizeof proxy;
-  if (getsockopt(count_in(variable("PMI_FD")), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0) return;
+void name_hydra_job(int proxy, safe::Text& job) {
+  if (proxy == 0) return;
   std::array<char, 256> buffer;
   bool is_next = false;
-  const safe::ScopedFd arguments = safe::open_file(safe::Message("/proc/", proxy.pid, "/cmdline").c_str());
+  const safe::ScopedFd arguments = safe::open_file(safe::Message("/proc/", proxy, "/cmdline").c_str());
   safe::for_each_piece(arguments.get(), '\0', buffer, [&](std::string_view argument) {
     if (std::exchange(is_next, argument == "--control-port")) job << "hydra-" << argument;
   });
 }
 
-void name_job(const Identity& identity, safe::Text& job) {
+void name_job(const Identity& identity, Variables variable, int proxy, int parent, safe::Text& job) {
   if (identity.rank >= 0) {
-    if (variable("OMPI_COMM_WORLD_RANK").empty()) name_hydra_job(job);
+    if (variable("OMPI_COMM_WORLD_RANK").empty()) name_hydra_job(proxy, job);
     if (job.view().empty()) job << variable("PMIX_NAMESPACE");
     if (job.view().empty() && !variable("SLURM_STEP_ID").empty()) {
       job << variable("SLURM_JOB_ID") << '.' << variable("SLURM_STEP_ID");
     }
   }
   // Under a launcher that names no job, the ranks of a node at least share their parent.
-  if (job.view().empty()) job << (identity.rank >= 0 ? getppid() : identity.pid);
+  if (job.view().empty()) job << (identity.rank >= 0 ? parent : identity.pid);
 }
 
 // The job and the host become part of a file name.
@@ -81,8 +79,8 @@ void keep_plain_characters(std::span<char> name) {
 
 void read_folder(Identity& identity, Moment moment) {
   // Open MPI's mpirun sets PWD to where it starts the rank, and a shell in between keeps that true.
-  const std::string_view started_in = variable("PWD");
-  if (moment == Moment::later && !variable("OMPI_COMM_WORLD_RANK").empty() && started_in.starts_with('/')) {
+  const std::string_view started_in = own_variable("PWD");
+  if (moment == Moment::later && !own_variable("OMPI_COMM_WORLD_RANK").empty() && started_in.starts_with('/')) {
     safe::Text(identity.folder) << started_in;
   } else if (getcwd(identity.folder.data(), identity.folder.size()) == nullptr) {
     safe::Text(identity.folder) << '.';
@@ -102,9 +100,21 @@ void replace_standing(std::string_view value) {
 
 }  // namespace
 
+void read_job(Identity& identity, Variables variable, int proxy, int parent) {
+  read_rank(identity, variable);
+  safe::Text job(identity.job);
+  name_job(identity, variable, proxy, parent, job);
+  keep_plain_characters(identity.job);
+}
+
 void read_identity(Identity& identity, Moment moment) {
   identity.pid = getpid();
-  read_rank(identity);
+  identity.started_us = safe::time_of_day_us();
+  identity.launcher_fd = count_in(own_variable("PMI_FD"));
+  ucred proxy{};
+  socklen_t size = sizeof proxy;
+  if (identity.launcher_fd >= 0) getsockopt(identity.launcher_fd, SOL_SOCKET, SO_PEERCRED, &proxy, &size);
+  read_job(identity, own_variable, proxy.pid, getppid());
   read_folder(identity, moment);
 
   std::array<char, sizeof identity.host> host{};
@@ -112,22 +122,18 @@ void read_identity(Identity& identity, Moment moment) {
   std::string_view full_name = host.data();
   safe::Text(identity.host) << safe::take_field(full_name, ".");
   keep_plain_characters(identity.host);
-
-  safe::Text job(identity.job);
-  name_job(identity, job);
-  keep_plain_characters(identity.job);
 }
 
 void take_standing(Identity& identity, bool is_linked_to_mpi) {
   if (identity.rank < 0) return;
   const safe::Message rank(identity.rank, ':', identity.job.data());
-  std::string_view word = variable(standing_variable);
+  std::string_view word = own_variable(standing_variable);
   const int first_pid = count_in(safe::take_field(word, ":"));
   const bool first_has_mpi = safe::take_field(word, ":") == "1";
 
   // Hydra's job cannot be learnt by a child that has not inherited its socket, so only the rank is compared then.
-  const bool is_same_rank =
-      word == rank.view() || (!variable("PMI_FD").empty() && count_in(safe::take_field(word, ":")) == identity.rank);
+  const bool is_same_rank = word == rank.view() ||
+                            (!own_variable("PMI_FD").empty() && count_in(safe::take_field(word, ":")) == identity.rank);
   if (is_same_rank && first_pid != identity.pid) {
     identity.first_pid = first_pid;
     identity.standing = first_has_mpi ? Standing::child : Standing::open;

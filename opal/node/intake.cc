@@ -6,21 +6,6 @@
 
 namespace rankstack::node {
 
-std::optional<Caller> receive_request(int connection) {
-  Caller caller{std::make_unique<Request>(), {}};
-  Envelope envelope(*caller.request);
-  const ssize_t size = recvmsg(connection, &envelope.message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
-  if (size <= 0 || envelope.rights()->cmsg_len != Envelope::rights_size) return std::nullopt;
-  for (size_t index = 0; index < attachment_count; ++index) {
-    caller.attachments[index] = safe::ScopedFd(envelope.descriptors()[index]);
-  }
-  if (size != sizeof(Request) || (envelope.message.msg_flags & MSG_TRUNC) != 0 ||
-      caller.request->version != Request().version) {
-    return std::nullopt;
-  }
-  return caller;
-}
-
 Intake::~Intake() {
   listener_.close();
   // Closing would not do while a stuck child of the reporter holds a copy.
@@ -47,13 +32,10 @@ std::vector<Caller> Intake::gather(size_t most, safe::Duration quiet, safe::Dead
       silent_.erase(silent_.begin() + index);
     }
     if (watched.back().revents != 0) {
-      safe::ScopedFd connection(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-      if (!connection) break;
+      safe::ScopedFd connection = accept_same_user(listener_.get());
       // Another user must not be able to prolong the wait.
-      if (!is_same_user(connection.get())) {
-        if (lull.passed()) break;
-        continue;
-      }
+      if (connection.error() == EACCES && !lull.passed()) continue;
+      if (!connection) break;
       silent_.push_back(std::move(connection));
     }
   }

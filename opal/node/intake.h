@@ -1,22 +1,12 @@
 // The reporter's end of the node's socket: it gathers the requests of the ranks that fail together.
 #pragma once
 
-#include <memory>
-#include <optional>
 #include <vector>
 
-#include "opal/node/safe/request.h"
+#include "opal/node/caller.h"
 #include "util/safe/io.h"
 
 namespace rankstack::node {
-
-struct Caller {
-  std::unique_ptr<Request> request;
-  std::array<safe::ScopedFd, attachment_count> attachments;
-};
-
-// Nothing unless a whole request of this version is waiting on the connection.
-std::optional<Caller> receive_request(int connection);
 
 class Intake {
  public:

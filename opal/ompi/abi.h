@@ -51,7 +51,9 @@ struct HookComponent {
   std::array<void*, 7> hooks_before{};  // of MPI_Initialized, MPI_Init_thread and MPI_Finalized, and init_top
   InitHook init_top_post_opal = nullptr;
   InitHook init_bottom = nullptr;
-  std::array<void*, 3> hooks_after{};  // init_error, and those of MPI_Finalize
+  void* init_error = nullptr;
+  void (*finalize_top)() = nullptr;
+  void* finalize_bottom = nullptr;
 };
 
 inline constexpr int success = 0;

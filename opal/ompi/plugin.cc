@@ -1,7 +1,8 @@
 // The two components by which stock Open MPI loads the agent. They are one file under two names. The backtrace
-// component is opened early, also by MPI_Session_init and by tools; the hook component hears of the end of
-// MPI_Init. Nothing is linked to Open MPI, so one binary serves every version.
+// component is opened early, also by MPI_Session_init and by tools; the hook component hears of MPI_Init and
+// MPI_Finalize. Nothing is linked to Open MPI, so one binary serves every version.
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <climits>
@@ -23,6 +24,7 @@ constexpr agent::NextFunctions real_functions{
     [](auto... arguments) { return sigaction(arguments...); },
     [](auto... arguments) { return signal(arguments...); },
     [](auto... arguments) { return sysv_signal(arguments...); },
+    [](int status) { _exit(status); },
 };
 
 const agent::PluginInterface* the_agent;
@@ -120,6 +122,7 @@ int open_backtrace() {
 
 void at_start_of_init(int /*argc*/, char** /*argv*/, int /*requested*/, int* /*provided*/) {
   start(__builtin_return_address(0));
+  if (find_agent()) the_agent->enter_mpi();
 }
 
 void at_end_of_init(int /*argc*/, char** /*argv*/, int /*requested*/, int* /*provided*/) {
@@ -130,6 +133,16 @@ void at_end_of_init(int /*argc*/, char** /*argv*/, int /*requested*/, int* /*pro
   int size = 0;
   if (get_size != nullptr && world != nullptr) get_size(world, &size);
   the_agent->finish_start(size == 1);
+}
+
+void at_start_of_finalize() {
+  if (find_agent()) the_agent->begin_leaving_mpi();
+}
+
+// By the time of the hook for the end of MPI_Finalize, components have been closed.
+int close_hook() {
+  if (find_agent()) the_agent->leave_mpi();
+  return success;
 }
 
 }  // namespace
@@ -147,9 +160,11 @@ extern "C" {
     .base = {.project = {"ompi"},
              .framework = {"hook"},
              .framework_version = {1, 0, 0},
+             .close = close_hook,
              .register_parameters = register_parameters},
     .init_top_post_opal = at_start_of_init,
-    .init_bottom = at_end_of_init};
+    .init_bottom = at_end_of_init,
+    .finalize_top = at_start_of_finalize};
 }
 
 }  // namespace rankstack::ompi

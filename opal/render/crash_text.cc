@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <set>
 
+#include "opal/analysis/call_path.h"
 #include "opal/analysis/module_kind.h"
+#include "opal/analysis/rank_ranges.h"
 #include "opal/render/frame_text.h"
-#include "opal/render/rank_ranges.h"
-#include "util/safe/function_ref.h"
+#include "opal/render/node_text.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::render {
@@ -17,18 +18,8 @@ namespace {
 using analysis::ModuleKind;
 using safe::Escaped;
 
-std::string with_lines(std::string_view prefix, safe::FunctionRef<void(Lines&)> write) {
-  for (size_t size = 1 << 16;; size *= 4) {
-    std::vector<char> buffer(size);
-    safe::Text text(buffer);
-    Lines lines(text, prefix);
-    write(lines);
-    if (!text.overflowed()) return std::string(text.view());
-  }
-}
-
 std::string name_or_place(const record::Record& record, const record::Frame& frame) {
-  std::string name = outer_function(record, frame);
+  std::string name = analysis::outer_function(record, frame);
   if (!name.empty()) return name;
   return frame.module ? std::string(safe::base_name(record.modules[*frame.module].path)) : "generated code";
 }
@@ -85,9 +76,9 @@ void write_alike(Lines& lines, const record::Record& record, std::span<const siz
   bool has_one_address = true;
   for (const size_t index : processes) {
     ranks.push_back(record.processes[index].rank.value_or(0));
-    has_one_address = has_one_address && record.processes[index].signal.address == shown.signal.address;
+    has_one_address = has_one_address && record.processes[index].event.signal.address == shown.event.signal.address;
   }
-  lines.line("Ranks ", rank_ranges(ranks), " on this node failed with this stack",
+  lines.line("Ranks ", analysis::rank_ranges(ranks), " on this node failed with this stack",
              has_one_address ? "" : ", but not all at this address");
 }
 
@@ -123,12 +114,13 @@ std::string crash_text(const record::Record& record, std::span<const size_t> pro
   const record::Thread& thread = process.threads.front();
   const record::Stack& stack = record.stacks[thread.stack];
   return with_lines(process_prefix(record.host, process.pid).view(), [&](Lines& lines) {
-    lines.header({process.signal, process.rank.value_or(-1), record.size.value_or(-1), process.is_child, thread.id,
-                  thread.name});
+    lines.header({process.event, process.rank.value_or(-1), record.size.value_or(-1), process.is_child, thread.id,
+                  thread.name, record.job});
     if (processes.size() > 1) write_alike(lines, record, processes);
     if (!process.cause.empty()) lines.line("Cause: ", Escaped{process.cause});
     write_frames(lines, record, process, stack);
     write_other_threads(lines, record, process);
+    write_bystanders(lines, record, 6, 1);
     write_probes(lines, record, processes);
     write_modules(lines, record, stack);
     for (const std::string& note : record.notes) lines.note(note);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "opal/analysis/call_path.h"
 #include "opal/analysis/module_kind.h"
 
 namespace rankstack::render {
@@ -10,17 +11,11 @@ namespace {
 using analysis::ModuleKind;
 using safe::Escaped;
 
-// Templates can make a name fill the screen. The record keeps all of it.
-std::string shortened(const std::string& name) {
-  constexpr size_t longest = 240;
-  return name.size() <= longest ? name : name.substr(0, longest - 3) + "...";
-}
-
 void write_source(Lines& lines, const record::Record& record, const record::Frame& frame) {
   if (frame.is_signal_return) return lines.detail(signal_return_line);
   dwarf::SourceLocation source = frame.source;
   if (!source.frames.empty()) {
-    source.frames.back().function = outer_function(record, frame);
+    source.frames.back().function = analysis::outer_function(record, frame);
     // What the runtime inlined into itself matters only where it faulted.
     if (analysis::kind_of(record, frame) != ModuleKind::application && !frame.is_exact) {
       source.frames = {source.frames.back()};
@@ -30,6 +25,21 @@ void write_source(Lines& lines, const record::Record& record, const record::Fram
 }
 
 }  // namespace
+
+std::string with_lines(std::string_view prefix, safe::FunctionRef<void(Lines&)> write) {
+  for (size_t size = 1 << 16;; size *= 4) {
+    std::vector<char> buffer(size);
+    safe::Text text(buffer);
+    Lines lines(text, prefix);
+    write(lines);
+    if (!text.overflowed()) return std::string(text.view());
+  }
+}
+
+std::string shortened(const std::string& name) {
+  constexpr size_t longest = 240;
+  return name.size() <= longest ? name : name.substr(0, longest - 3) + "...";
+}
 
 std::string describe(const dwarf::SourceFrame& frame) {
   std::string text = frame.function.empty() ? "??" : shortened(frame.function);
@@ -53,15 +63,6 @@ std::vector<std::string> source_lines(const dwarf::SourceLocation& source, uint6
                         : fmt::format("{}+{:#x}", shortened(source.symbol), offset - source.symbol_start));
   }
   return lines;
-}
-
-std::string outer_function(const record::Record& record, const record::Frame& frame) {
-  const dwarf::SourceLocation& source = frame.source;
-  if (source.frames.empty() || source.frames.back().function.empty()) return source.symbol;
-  // glibc's debug information has private names, such as __GI_abort, for what it exports as abort.
-  const bool prefers_symbol = analysis::kind_of(record, frame) == ModuleKind::runtime && !source.symbol.empty() &&
-                              source.symbol.find('.') == std::string::npos;
-  return prefers_symbol ? source.symbol : source.frames.back().function;
 }
 
 void write_frames(Lines& lines, const record::Record& record, const record::Process& process,

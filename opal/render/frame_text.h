@@ -9,6 +9,12 @@
 
 namespace rankstack::render {
 
+// What `write` writes, however long it is.
+std::string with_lines(std::string_view prefix, safe::FunctionRef<void(Lines&)> write);
+
+// Templates can make a name fill the screen. The record keeps all of it.
+std::string shortened(const std::string& name);
+
 // Such as "Grid::at(int) at src/grid.cc:12:5".
 std::string describe(const dwarf::SourceFrame& frame);
 
@@ -16,9 +22,6 @@ inline constexpr const char* signal_return_line = "<signal handler called>";
 
 // What stands below a frame at `offset` in its module: its functions and lines, or else its symbol.
 std::vector<std::string> source_lines(const dwarf::SourceLocation& source, uint64_t offset);
-
-// The name by which users know the function that a frame's code belongs to; empty if it has none.
-std::string outer_function(const record::Record& record, const record::Frame& frame);
 
 void write_frames(Lines& lines, const record::Record& record, const record::Process& process,
                   const record::Stack& stack);

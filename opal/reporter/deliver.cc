@@ -1,10 +1,10 @@
 #include "opal/reporter/deliver.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "mca/base/selection.h"
 #include "mca/host/host.h"
@@ -13,7 +13,10 @@
 #include "opal/analysis/failure_key.h"
 #include "opal/node/safe/delivery.h"
 #include "opal/render/crash_text.h"
+#include "opal/render/node_text.h"
 #include "util/process/isolated.h"
+#include "util/process/proc_files.h"
+#include "util/safe/strings.h"
 
 namespace rankstack::reporter {
 namespace {
@@ -34,85 +37,125 @@ std::vector<Group> group_alike(const record::Record& record, std::vector<size_t>
   return groups;
 }
 
-int stderr_of(const capture::Victim& victim) { return victim.call.attachments[node::stderr_fd].get(); }
-
 // The sink's process hands back a mark for each process, and then the first message.
 constexpr char delivered = '+';
 constexpr char undelivered = '-';
 
 class Round {
  public:
-  Round(const record::Record& record, const capture::Victims& victims, const mca::Host& host,
-        const mca::SinkChoice& choice)
-      : record_(record), victims_(victims), host_(host), choice_(choice), marks_(victims.size(), undelivered) {}
+  Round(const record::Record& record, const capture::Targets& targets, const mca::Parameters& parameters)
+      : record_(record),
+        choice_(parameters.text(mca::declared::output)),
+        host_(parameters, *parameters.registry().find("sink", choice_.name)) {
+    for (const capture::Target& target : targets) {
+      if (record.processes[targets_.size()].event.is_own_failure() && target.is_held())
+        failed_.push_back(targets_.size());
+      targets_.push_back(&target);
+    }
+    // The ranks of a node may have started in different folders; the record goes with the lowest that has spoken.
+    for (size_t index = 0; index < targets_.size(); ++index) {
+      const auto order = [&](size_t each) {
+        return std::pair(stream_of(each, node::stderr_fd) < 0, record.processes[each].rank);
+      };
+      if (order(index) < order(speaker_)) speaker_ = index;
+    }
+  }
 
-  std::string run() {
-    if (const std::string reason = host_.query(); !reason.empty()) {
-      return marks_ + fmt::format("the sink {} is unavailable: {}", choice_.name, reason);
+  void run(safe::Deadline deadline) {
+    auto [outcome, failure] = process::run_isolated([&] { return write_all(); }, deadline);
+    if (!failure.empty())
+      outcome = std::string(targets_.size(), undelivered) + fmt::format("the sink {} {}", choice_.name, failure);
+    const std::string message = outcome.substr(targets_.size());
+    if (message.empty()) return;
+
+    Group left;
+    std::ranges::copy_if(failed_, std::back_inserter(left),
+                         [&](size_t index) { return outcome[index] == undelivered; });
+    const int stream = stream_of(left.empty() ? speaker_ : left.front(), node::stderr_fd);
+    safe::print_message(stream, message + (left.empty() && !failed_.empty() ? "" : mca::report_follows));
+    if (failed_.empty()) safe::write_lines(stream, render::node_summary(record_, speaker_));
+    for (const Group& group : group_alike(record_, left)) {
+      safe::write_lines(stream_of(group.front(), node::stderr_fd), render::crash_text(record_, group));
     }
-    const auto& sink = host_.operations<rankstack_sink>();
-    for (const Group& group : groups((sink.flags & RANKSTACK_SINK_SHARED) != 0)) {
-      if (!write(sink.write_report, group.front(), render::crash_text(record_, group))) continue;
-      for (const size_t index : group) marks_[index] = delivered;
-    }
-    // The ranks of a node may have started in different folders; the record goes with the lowest.
-    const size_t lowest =
-        std::ranges::min_element(record_.processes, {}, &record::Process::rank) - record_.processes.begin();
-    if (sink.write_record != nullptr) write(sink.write_record, lowest, record::to_json_line(record_));
-    return marks_ + message_.c_str();
+  }
+
+  std::optional<Draft> run_for_draft(safe::Deadline deadline) {
+    if (!safe::equals_in_any_case(choice_.name, "file")) return std::nullopt;
+    const std::string line = record::to_json_line(record_);
+    const auto write_line = [&] {
+      return write(host_.operations<rankstack_sink>().write_record, speaker_, line) ? destination_ : "";
+    };
+    const std::string path = process::run_isolated(write_line, deadline).output;
+    return path.empty() ? std::nullopt : std::optional(Draft{path, line});
   }
 
  private:
-  std::vector<Group> groups(bool is_shared) const {
-    Group all(victims_.size());
-    std::iota(all.begin(), all.end(), 0);
-    if (is_shared) return group_alike(record_, all);
-    std::vector<Group> single;
-    for (const size_t index : all) single.push_back({index});
-    return single;
+  int stream_of(size_t index, node::Attachment stream) const { return targets_[index]->call.attachments[stream].get(); }
+
+  std::string write_all() {
+    std::string marks(targets_.size(), undelivered);
+    if (const std::string reason = host_.query(); !reason.empty()) {
+      return marks + fmt::format("the sink {} is unavailable: {}", choice_.name, reason);
+    }
+    const auto& sink = host_.operations<rankstack_sink>();
+    const bool is_shared = (sink.flags & RANKSTACK_SINK_SHARED) != 0;
+    std::vector<Group> groups = is_shared ? group_alike(record_, failed_) : std::vector<Group>();
+    for (const size_t index : is_shared ? Group() : failed_) groups.push_back({index});
+    for (const Group& group : groups) {
+      if (!write(sink.write_report, group.front(), render::crash_text(record_, group))) continue;
+      for (const size_t index : group) marks[index] = delivered;
+    }
+    if (failed_.empty() && is_shared) write(sink.write_report, speaker_, render::node_summary(record_, speaker_));
+    if (sink.write_record != nullptr) write(sink.write_record, speaker_, record::to_json_line(record_));
+    return marks + message_.c_str();
   }
 
   bool write(decltype(rankstack_sink::write_report) operation, size_t index, const std::string& text) {
     if (operation == nullptr) return true;
-    const capture::Victim& victim = victims_[index];
     const std::string argument(choice_.argument);
-    rankstack_delivery delivery = node::delivery_for(victim.request, argument.c_str(), text);
-    delivery.stdout_fd = victim.call.attachments[node::stdout_fd].get();
-    delivery.stderr_fd = stderr_of(victim);
+    rankstack_delivery delivery = node::delivery_for(targets_[index]->request, argument.c_str(), text);
+    delivery.stdout_fd = std::max(stream_of(index, node::stdout_fd), -1);
+    delivery.stderr_fd = std::max(stream_of(index, node::stderr_fd), -1);
     const int error = operation(&host_, &delivery);
     if (error != 0 && message_.view().empty()) mca::describe_failure(delivery, choice_.name, error, message_);
+    destination_ = delivery.destination;
     return error == 0;
   }
 
   const record::Record& record_;
-  const capture::Victims& victims_;
-  const mca::Host& host_;
-  const mca::SinkChoice& choice_;
-  std::string marks_;
+  mca::SinkChoice choice_;
+  mca::Host host_;
+  std::vector<const capture::Target*> targets_;
+  Group failed_;
+  size_t speaker_ = 0;
   safe::Message message_;
+  std::string destination_;
 };
 
 }  // namespace
 
-void deliver(const record::Record& record, const capture::Victims& victims, const mca::Parameters& parameters,
+void deliver(const record::Record& record, const capture::Targets& targets, const mca::Parameters& parameters,
              safe::Deadline deadline) {
-  const mca::SinkChoice choice(parameters.text(mca::declared::output));
-  const mca::Host host(parameters, *parameters.registry().find("sink", choice.name));
-  auto [outcome, failure] = process::run_isolated([&] { return Round(record, victims, host, choice).run(); }, deadline);
-  if (!failure.empty()) {
-    outcome = std::string(victims.size(), undelivered) + fmt::format("the sink {} {}", choice.name, failure);
-  }
+  if (!targets.empty()) Round(record, targets, parameters).run(deadline);
+}
 
-  Group left;
-  for (size_t index = 0; index < victims.size(); ++index) {
-    if (outcome[index] == undelivered) left.push_back(index);
-  }
-  const std::string message = outcome.substr(victims.size());
-  if (message.empty()) return;
-  safe::print_message(stderr_of(victims[left.empty() ? 0 : left.front()]),
-                      message + (left.empty() ? "" : mca::report_follows));
-  for (const Group& group : group_alike(record, left)) {
-    safe::write_lines(stderr_of(victims[group.front()]), render::crash_text(record, group));
+std::optional<Draft> deliver_draft(const record::Record& record, const capture::Targets& targets,
+                                   const mca::Parameters& parameters, safe::Deadline deadline) {
+  return targets.empty() ? std::nullopt : Round(record, targets, parameters).run_for_draft(deadline);
+}
+
+void take_back(const Draft& draft) {
+  const safe::ScopedFd file = safe::open_file(draft.path.c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK);
+  const std::string contents = process::read_text(fmt::format("/proc/self/fd/{}", file.get()));
+  const size_t place = contents.find(draft.line);
+  if (contents == draft.line) {
+    unlink(draft.path.c_str());
+  } else if (contents.ends_with(draft.line)) {
+    safe::sys(SYS_ftruncate, file.get(), place);
+  } else if (place != std::string::npos) {
+    // A crash has added a line since, which then starts with white space.
+    lseek(file.get(), static_cast<off_t>(place), SEEK_SET);
+    safe::write_all(file.get(), std::string(draft.line.size(), ' '));
   }
 }
 

@@ -1,13 +1,28 @@
 // Hands a record and its reports to the sink. What the sink cannot take goes to stderr, after one message.
 #pragma once
 
+#include <optional>
+
 #include "mca/base/parameters.h"
 #include "mca/record/record.h"
-#include "opal/capture/victim.h"
+#include "opal/capture/target.h"
 
 namespace rankstack::reporter {
 
-void deliver(const record::Record& record, const capture::Victims& victims, const mca::Parameters& parameters,
+// The record's processes are in the order of `targets`. Each that failed by itself gets a report; if none did, a sink
+// that ranks share gets one summary.
+void deliver(const record::Record& record, const capture::Targets& targets, const mca::Parameters& parameters,
              safe::Deadline deadline);
+
+// A line that has been added to a file of records, and can be taken out again.
+struct Draft {
+  std::string path;
+  std::string line;
+};
+
+// Nothing unless the sink is `file`, and it worked.
+std::optional<Draft> deliver_draft(const record::Record& record, const capture::Targets& targets,
+                                   const mca::Parameters& parameters, safe::Deadline deadline);
+void take_back(const Draft& draft);
 
 }  // namespace rankstack::reporter

@@ -5,10 +5,12 @@
 #include <map>
 
 #include "mca/host/all_components.h"
+#include "opal/analysis/abort_kind.h"
 #include "opal/analysis/failure_key.h"
 #include "opal/capture/make_record.h"
 #include "opal/capture/probes.h"
 #include "opal/capture/stacks.h"
+#include "opal/capture/survivors.h"
 #include "opal/render/crash_text.h"
 #include "opal/reporter/deliver.h"
 
@@ -18,9 +20,9 @@ namespace {
 using namespace std::chrono_literals;
 
 // Each step gets a share of the time that is left, so that one that hangs leaves time for the others.
-class CrashReporter {
+class FailureReporter {
  public:
-  CrashReporter(const node::Request& first, safe::ScopedFd listener, const mca::Settings& settings)
+  FailureReporter(const node::Request& first, safe::ScopedFd listener, const mca::Settings& settings)
       : deadline_(first.deadline),
         registry_(mca::load_all_components(settings, deadline_.share(20, mca::loading_time), mca::stay_silent)),
         parameters_(settings, registry_),
@@ -32,14 +34,15 @@ class CrashReporter {
     const safe::Deadline last_call = deadline_.share(50);
     std::vector<node::Caller> callers = intake_.gather(local_size_ - size_t{1}, patience(), last_call.share(50));
     callers.insert(callers.begin(), std::move(first));
+    capture::Targets survivors = capture_survivors(callers, last_call);
     while (!callers.empty()) {
       // Ranks that fail while debug information is being read join the same record.
-      capture::Victims victims;
+      capture::Targets failed;
       std::vector<std::string> notes;
       for (; !callers.empty(); callers = intake_.gather(SIZE_MAX, 0s, last_call)) {
-        add(std::move(callers), victims, notes);
+        add(std::move(callers), failed, survivors, notes);
       }
-      report(victims, notes);
+      report(failed, std::exchange(survivors, {}), notes);
       callers = intake_.gather(SIZE_MAX, 0s, last_call);
     }
   }
@@ -48,27 +51,63 @@ class CrashReporter {
   // How long to wait for one more rank to fail. Ranks that outnumber their cores take turns to get there.
   safe::Duration patience() const { return 8ms + 3ms * std::clamp(local_size_, 1, 64); }
 
-  void add(std::vector<node::Caller> callers, capture::Victims& victims, std::vector<std::string>& notes) {
-    std::vector<capture::Victim*> added;
+  // Ranks that fail instead of answering are added to `callers`.
+  capture::Targets capture_survivors(std::vector<node::Caller>& callers, safe::Deadline last_call) {
+    const node::Request& first = *callers.front().request;
+    if (first.is_child || !parameters_.flag(mca::declared::peers)) return {};
+    const safe::Deadline deadline = deadline_.share(15, node::sampling_time + 200ms);
+    survey_.emplace(first.identity.job.data(), node::Note{node::Note::asks_for_survivors}, deadline);
+    size_t known = 0;
+    for (bool is_waiting = true; is_waiting;) {
+      std::ranges::move(intake_.gather(SIZE_MAX, 0s, last_call), std::back_inserter(callers));
+      for (; known < callers.size(); ++known) survey_->forget(key_of(*callers[known].request));
+      is_waiting = survey_->collect(deadline);
+    }
+    capture::Targets survivors;
+    capture::add_survivors(*survey_, first.identity, survivors, deadline_.share(15, 2s));
+    return survivors;
+  }
+
+  void add(std::vector<node::Caller> callers, capture::Targets& failed, capture::Targets& survivors,
+           std::vector<std::string>& notes) {
+    const bool is_first_turn = failed.empty();
+    std::vector<capture::Target*> added;
     added.reserve(callers.size());
-    for (node::Caller& caller : callers) added.push_back(&victims.emplace_back(std::move(caller)));
+    for (node::Caller& caller : callers) {
+      survivors.remove_if([&](const capture::Target& each) { return key_of(each.request) == key_of(*caller.request); });
+      added.push_back(&failed.emplace_back(std::move(caller)));
+    }
     capture::find_stacks(added, parameters_, deadline_.share(50, 10s), notes);
+    // Apart, so that nothing in them can cost a failed rank its stack.
+    if (is_first_turn && !survivors.empty()) {
+      const std::vector<capture::Target*> others = capture::pointers_to(survivors);
+      std::vector<std::string> repeated_notes;
+      capture::find_stacks(others, parameters_, deadline_.share(20, 4s), repeated_notes);
+      added.insert(added.end(), others.begin(), others.end());
+    }
     sources_.add(added, parameters_, deadline_.share(70));
   }
 
-  void report(capture::Victims& victims, const std::vector<std::string>& notes) {
-    capture::run_probes(victims, parameters_, deadline_.share(40, 3s));
-    record::Record record = capture::make_record(victims, sources_);
+  void report(capture::Targets& targets, capture::Targets survivors, const std::vector<std::string>& notes) {
+    capture::run_probes(targets, parameters_, deadline_.share(40, 3s));
+    const size_t failed_count = targets.size();
+    targets.splice(targets.end(), survivors);
+    record::Record record = capture::make_record(targets, sources_);
     record.notes = notes;
-    deliver(record, victims, parameters_, deadline_.share(70));
+    const std::span failed = std::span(record.processes).first(failed_count);
+    for (record::Process& process : failed) {
+      analysis::classify_departure(record, record.stacks[process.threads.front().stack],
+                                   survey_ && survey_->header.is_over, process.event);
+    }
+    deliver(record, targets, parameters_, deadline_.share(70));
 
     const bool wants_distinct = parameters_.text(mca::declared::core) == "distinct";
-    for (size_t index = 0; index < victims.size(); ++index) {
-      const record::Process& process = record.processes[index];
+    auto target = targets.begin();
+    for (const record::Process& process : failed) {
       const auto [keeper, is_first] = core_keepers_.try_emplace(analysis::failure_key(record, process), process.pid);
-      victims[index].answer({.is_reported = true,
-                             .core_kept_by = wants_distinct && !is_first ? keeper->second : 0,
-                             .reporter = getpid()});
+      (target++)->answer({.is_reported = true,
+                          .core_kept_by = wants_distinct && !is_first ? keeper->second : 0,
+                          .reporter = getpid()});
     }
   }
 
@@ -77,21 +116,23 @@ class CrashReporter {
   mca::Parameters parameters_;
   int local_size_;  // at most; -1 if unknown
   node::Intake intake_;
+  // Its end tells the keeper that the failed ranks are let go.
+  std::optional<node::Survey> survey_;
   capture::Sources sources_;
   std::map<std::string, int> core_keepers_;
 };
 
 }  // namespace
 
-void report_crashes(node::Caller first, safe::ScopedFd listener, const mca::Settings& settings) {
-  CrashReporter reporter(*first.request, std::move(listener), settings);
+void report_failures(node::Caller first, safe::ScopedFd listener, const mca::Settings& settings) {
+  FailureReporter reporter(*first.request, std::move(listener), settings);
   reporter.run(std::move(first));
 }
 
 void write_stack(node::Caller caller, const mca::Settings& settings) {
-  capture::Victims victims;
-  capture::Victim& victim = victims.emplace_back(std::move(caller));
-  capture::RawStack& stack = victim.threads.front().stack = capture::held_stack(victim);
+  capture::Targets targets;
+  capture::Target& target = targets.emplace_back(std::move(caller));
+  capture::RawStack& stack = target.threads.front().stack = capture::held_stack(target);
   if (stack.frames.empty()) return;
   // The first frame is that of the C interface.
   stack.frames.erase(stack.frames.begin());
@@ -100,11 +141,11 @@ void write_stack(node::Caller caller, const mca::Settings& settings) {
 
   const mca::Registry no_components;
   capture::Sources sources;
-  sources.add(std::array{&victim}, mca::Parameters(settings, no_components), victim.request.deadline.share(80));
-  const record::Record record = capture::make_record(victims, sources);
-  safe::write_lines(victim.call.attachments[node::stdout_fd].get(),
+  sources.add(std::array{&target}, mca::Parameters(settings, no_components), target.request.deadline.share(80));
+  const record::Record record = capture::make_record(targets, sources);
+  safe::write_lines(target.call.attachments[node::stdout_fd].get(),
                     render::stack_text(record, record.processes.front()));
-  victim.answer({.is_reported = true});
+  target.answer({.is_reported = true});
 }
 
 }  // namespace rankstack::reporter

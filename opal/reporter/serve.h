@@ -6,8 +6,8 @@
 
 namespace rankstack::reporter {
 
-// Reports the crash of `first`, and of every rank that calls on `listener` meanwhile.
-void report_crashes(node::Caller first, safe::ScopedFd listener, const mca::Settings& settings);
+// Reports the failure of `first`, and of every rank that calls on `listener` meanwhile, with where the others are.
+void report_failures(node::Caller first, safe::ScopedFd listener, const mca::Settings& settings);
 
 // Writes the stack of a process that lives on.
 void write_stack(node::Caller caller, const mca::Settings& settings);

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,17 +11,30 @@
 #include "mca/base/settings.h"
 #include "opal/logs/binary_finder.h"
 #include "util/safe/io.h"
+#include "util/safe/text.h"
 
 namespace rankstack::tools {
 
 // From --mca NAME VALUE.
 using Assignments = std::vector<std::pair<std::string, std::string>>;
 
+// From --format and -o.
+struct ViewChoice {
+  std::string format = "text";
+  std::string file;
+};
+
 // `command` ends with a null.
 int run(const Assignments& assignments, char** command);
 int info(const Assignments& assignments, bool is_parsable);
 int symbolize_logs(const Assignments& assignments, const logs::Places& places, std::vector<std::string> files);
 int symbolize_addresses(const Assignments& assignments, logs::Places places, const std::string& object);
+int report(const Assignments& assignments, const logs::Places& places, const std::vector<std::string>& paths,
+           const ViewChoice& choice, const std::string& job);
+// With a folder, the record is saved there and nothing is shown.
+int snapshot(const Assignments& assignments, std::optional<int> pid, const ViewChoice& choice,
+             const std::string& folder);
+int gstack(int pid);
 int enable(bool for_system);
 int disable(bool for_system);
 

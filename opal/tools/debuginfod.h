@@ -1,4 +1,4 @@
-// Fetches debug files from the servers in DEBUGINFOD_URLS. Only `rankstack symbolize` does this, never a dying job.
+// Fetches debug files from the servers in DEBUGINFOD_URLS. Only the commands that read logs do this, never a dying job.
 #pragma once
 
 #include <string>

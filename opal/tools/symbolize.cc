@@ -1,50 +1,19 @@
 // `rankstack symbolize`: adds functions and lines to the frames in a log, or answers addresses.
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <malloc.h>
 
 #include <stdexcept>
 
-#include "mca/base/built_in.h"
-#include "mca/host/symbolizer_options.h"
 #include "opal/logs/filter.h"
 #include "opal/tools/answer_addresses.h"
 #include "opal/tools/command.h"
-#include "opal/tools/debuginfod.h"
+#include "opal/tools/log_setup.h"
 #include "opal/tools/streams.h"
 
 namespace rankstack::tools {
 namespace {
 
 using namespace std::chrono_literals;
-
-dwarf::SymbolizerOptions read_options(const Assignments& assignments, const logs::Places& places) {
-  const std::unique_ptr<mca::Settings> settings = read_settings(assignments, print_message);
-  mca::Registry registry = mca::agent_registry();
-  const mca::Parameters parameters(*settings, registry);
-  // The names of components from outside are not known here.
-  if (parameters.text(mca::declared::component_path).empty()) parameters.check(print_message);
-
-  // By default the heap of a thread grows a few pages at a time, with a system call for each step.
-  mallopt(M_TOP_PAD, 16 << 20);
-  dwarf::SymbolizerOptions options = mca::symbolizer_options(parameters);
-  std::vector<std::string>& roots = options.search.roots;
-  if (!places.sysroot.empty()) roots.push_back(places.sysroot + "/usr/lib/debug");
-  roots.insert(roots.end(), places.folders.begin(), places.folders.end());
-  options.search.fetch = fetch_from_debuginfod;
-  return options;
-}
-
-void warn_if_not_text(std::string_view start, const std::string& name) {
-  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
-    print_message(name + " is in UTF-16, so no frame is found; convert it with iconv -f UTF-16 -t UTF-8");
-  }
-  if (start.find("]\r") != start.rfind("]\r") && start.find('\n') == std::string_view::npos &&
-      start.find("[0x") != std::string_view::npos) {
-    print_message(name + " ends its lines with CR alone, so frames are missed; pass it through tr '\\r' '\\n'");
-  }
-  if (start.starts_with("\x1f\x8b")) print_message(name + " is compressed, so no frame is found; pass it through zcat");
-}
 
 void filter_log(int fd, const std::string& name, logs::Annotator& annotator) {
   // Long enough for the rest of a stack to arrive, and too short to notice.
@@ -76,7 +45,7 @@ void update_caches(const std::vector<dwarf::Symbolizer*>& binaries) {
 }  // namespace
 
 int symbolize_logs(const Assignments& assignments, const logs::Places& places, std::vector<std::string> files) {
-  const dwarf::SymbolizerOptions options = read_options(assignments, places);
+  const dwarf::SymbolizerOptions options = symbolizer_options(assignments, places);
   logs::BinaryFinder finder(places, options);
   logs::Annotator annotator(finder);
   int status = 0;
@@ -98,7 +67,7 @@ int symbolize_logs(const Assignments& assignments, const logs::Places& places, s
 }
 
 int symbolize_addresses(const Assignments& assignments, logs::Places places, const std::string& object) {
-  const dwarf::SymbolizerOptions options = read_options(assignments, places);
+  const dwarf::SymbolizerOptions options = symbolizer_options(assignments, places);
   places.programs = {object};
   const logs::BinaryFinder finder(places, options);
   dwarf::Symbolizer& binary = *finder.programs().front();

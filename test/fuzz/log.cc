@@ -1,9 +1,12 @@
-// Any bytes as a log. The filter must keep them, whatever the size of its chunks, and the record must take them.
+// Any bytes as a log or a record. The filter must keep them, whatever the size of its chunks, and the job view must
+// take them.
 #include <cstdlib>
-#include <sstream>
 
+#include "mca/record/read_json.h"
+#include "opal/analysis/job.h"
 #include "opal/logs/filter.h"
-#include "opal/logs/log_record.h"
+#include "opal/logs/log_records.h"
+#include "opal/render/view_formats.h"
 
 using namespace rankstack;
 
@@ -25,7 +28,17 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {  // NO
   for (const char letter : output) kept += kept < size && letter == log[kept] ? 1 : 0;
   if (kept != size || filtered(1 + size % 61) != output) std::abort();
 
-  std::istringstream stream(log);
-  logs::read_record(stream);
+  logs::LogReader reader;
+  reader.feed(output);
+  std::vector<record::Record> records = logs::make_records(reader.finish(), {});
+  try {
+    records.push_back(record::from_json_line(log));
+  } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): most inputs are no record
+  } catch (const record::NewerSchema&) {    // NOLINT(bugprone-empty-catch)
+  }
+  for (const analysis::Job& job : analysis::sort_into_jobs(std::move(records))) {
+    const analysis::JobView view = analysis::make_view(job);
+    for (const render::ViewFormat& format : render::view_formats) format.render(view);
+  }
   return 0;
 }

@@ -1,7 +1,7 @@
 // Formats that have names of their own pass through the filter, and are read into the record.
 #include <fmt/format.h>
 
-#include "opal/logs/log_record.h"
+#include "opal/logs/log_records.h"
 #include "test/support/logs.h"
 #include "util/dwarf/demangle.h"
 
@@ -13,10 +13,11 @@ class NamedFormat : public LogTest {
   // Each stack as "RANK: function file:line < caller ...".
   Words stacks_in(const std::string& log) {
     EXPECT_EQ(symbolize(log).out, log);
-    std::istringstream stream(log);
-    const record::Record record = logs::read_record(stream);
+    logs::LogReader reader;
+    reader.feed(log);
     Words stacks;
-    for (const record::Process& process : record.processes) {
+    for (const record::Record& record : logs::make_records(reader.finish(), {})) {
+      const record::Process& process = record.processes.at(0);
       for (const record::Thread& thread : process.threads) {
         Words frames;
         for (const record::Frame& frame : record.stacks[thread.stack].frames) frames.push_back(describe(frame));
@@ -57,7 +58,7 @@ TEST_F(NamedFormat, OfGdbUnderMpirun) {
                         "\t    depth=3) at mesh.cc:8\n"
                         "\tThread 1 (Thread 0x7f01 (LWP 77)):\n"
                         "\t#0  0x0000000000401000 in main ()\n"),
-              ElementsAre("6: ? < signal < Mesh<float>::operator() mesh.cc:8", "6: main"));
+              ElementsAre("6: main", "6: ? < signal < Mesh<float>::operator() mesh.cc:8"));
 }
 
 TEST_F(NamedFormat, OfCudaGdb) {

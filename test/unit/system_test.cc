@@ -1,8 +1,8 @@
 // Reading what the kernel and the launchers say. The cgroup trees and the environments here are made by hand.
 #include <unistd.h>
 
+#include "opal/analysis/rank_ranges.h"
 #include "opal/node/identity.h"
-#include "opal/render/rank_ranges.h"
 #include "test/support/reports.h"
 #include "util/process/byte_size.h"
 #include "util/process/cgroup.h"
@@ -98,7 +98,7 @@ TEST(Text, DropsWhatDoesNotFit) {
 }
 
 TEST(Text, HasRankRangesAndSizes) {
-  EXPECT_EQ(render::rank_ranges({3, 0, 1, 7, 9, 8}), "0-1,3,7-9");
+  EXPECT_EQ(analysis::rank_ranges({3, 0, 1, 7, 9, 8}), "0-1,3,7-9");
   EXPECT_EQ(process::format_size((8 << 20) - 4096), "8.0 MiB");
   EXPECT_EQ(process::format_size((1 << 30) - 1), "1.0 GiB");
 }

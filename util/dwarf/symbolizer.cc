@@ -120,12 +120,16 @@ std::vector<Frame> Symbolizer::frames_at(std::span<const uint64_t> addresses) {
   return frames;
 }
 
+SourceLocation Symbolizer::name(uint64_t address) {
+  const Symbol* symbol = symbols().at(address);
+  return symbol != nullptr ? SourceLocation{demangle(symbol->name()), symbol->start, {}} : SourceLocation();
+}
+
 std::vector<SourceLocation> Symbolizer::locate(std::span<const uint64_t> addresses) {
   const std::vector<Frame> frames = frames_at(addresses);
   std::vector<SourceLocation> locations(addresses.size());
   for (size_t index = 0; index < addresses.size(); ++index) {
-    SourceLocation& location = locations[index];
-    if (const Symbol* symbol = symbols().at(addresses[index])) location = {demangle(symbol->name()), symbol->start, {}};
+    SourceLocation& location = locations[index] = name(addresses[index]);
     if (frames[index].function == nullptr && frames[index].line == 0) continue;
     for (const Frame* frame = &frames[index]; frame != nullptr; frame = frame->caller) {
       location.frames.push_back(for_people(*frame));

@@ -1,5 +1,8 @@
 #include "util/dwarf/unwind_table.h"
 
+#include <dwarf.h>
+
+#include <algorithm>
 #include <cstdlib>
 
 #include "util/dwarf/expression.h"
@@ -7,6 +10,13 @@
 namespace rankstack::dwarf {
 
 namespace cpu = safe::cpu;
+
+bool UnwindRule::needs(int number) const {
+  return std::ranges::any_of(frame_address, [&](const Dwarf_Op& operation) {
+    return operation.atom == DW_OP_breg0 + number ||
+           (operation.atom == DW_OP_bregx && operation.number == static_cast<Dwarf_Word>(number));
+  });
+}
 
 std::optional<cpu::Registers> UnwindRule::caller(const cpu::Registers& registers, safe::ReadMemory read) const {
   const auto address = evaluate(frame_address, {registers, read});
@@ -46,7 +56,7 @@ std::optional<UnwindRule> UnwindTable::decode(uint64_t address) {
   UnwindRule rule;
   Dwarf_Op* operations = nullptr;
   size_t count = 0;
-  const int return_address = dwarf_frame_info(frame.get(), &rule.start, nullptr, &rule.is_signal_return);
+  const int return_address = dwarf_frame_info(frame.get(), &rule.start, &rule.end, &rule.is_signal_return);
   if (return_address < 0 || dwarf_frame_cfa(frame.get(), &operations, &count) != 0) return std::nullopt;
   rule.frame_address.assign(operations, operations + count);
 

@@ -23,10 +23,13 @@ struct UnwindRule {
   // Where each of the caller's registers is; empty if it is unchanged or lost.
   std::array<Expression, std::tuple_size_v<safe::cpu::Registers>> saved;
   uint64_t start = 0;  // of the addresses that it is for
+  uint64_t end = 0;
   bool is_signal_return = false;
 
   // Whether this is the first function of its thread.
   bool has_no_caller() const { return saved[safe::cpu::program_counter].empty(); }
+  // Whether the frame is found from that register.
+  bool needs(int number) const;
   // Nothing if the stack cannot be read where the rule says.
   std::optional<safe::cpu::Registers> caller(const safe::cpu::Registers& registers, safe::ReadMemory read) const;
 };

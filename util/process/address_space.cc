@@ -1,5 +1,7 @@
 #include "util/process/address_space.h"
 
+#include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +10,13 @@
 #include "util/safe/text.h"
 
 namespace rankstack::process {
+namespace {
+
+bool read_at(int file, uint64_t place, void* into, size_t size) {
+  return pread(file, into, size, static_cast<off_t>(place)) == static_cast<ssize_t>(size);
+}
+
+}  // namespace
 
 AddressSpace::AddressSpace(safe::ScopedFd memory, int maps, safe::ScopedFd program)
     : memory_(std::move(memory)), program_(std::move(program)) {
@@ -16,18 +25,51 @@ AddressSpace::AddressSpace(safe::ScopedFd memory, int maps, safe::ScopedFd progr
   });
 }
 
+void AddressSpace::add_copy(uint64_t address, std::span<const std::byte> bytes) {
+  if (!bytes.empty()) copies_[address] = bytes;
+}
+
+bool AddressSpace::read_from_file(const Region& region, uint64_t address, void* into, size_t size) const {
+  if (size > region.end - address) return false;
+  // The kernel gives all processes the same.
+  if (const uint64_t own = getauxval(AT_SYSINFO_EHDR); region.path == "[vdso]" && own != 0) {
+    const safe::ScopedFd memory = safe::open_file("/proc/self/mem");
+    return read_at(memory.get(), own + address - region.start, into, size);
+  }
+  for (const std::string& path : {region.path, "/proc/self/fd/" + std::to_string(program_.get())}) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_ino != region.inode) continue;
+    // A mapping's last page may reach past the end of its file.
+    std::memset(into, 0, size);
+    const auto offset = static_cast<off_t>(region.offset + address - region.start);
+    return pread(safe::open_file(path.c_str()).get(), into, size, offset) > 0;
+  }
+  return false;
+}
+
+bool AddressSpace::read_uncached(uint64_t address, void* into, size_t size) const {
+  if (!trusts_only_copies_) return read_at(memory_.get(), address, into, size);
+  const Region* region = region_at(address);
+  if (region == nullptr || (region->writable && !region->executable)) return false;
+  return read_at(memory_.get(), address, into, size) || read_from_file(*region, address, into, size);
+}
+
 bool AddressSpace::read(uint64_t address, void* into, size_t size) const {
-  const auto read_directly = [&](uint64_t from, void* to, size_t count) {
-    return pread(memory_.get(), to, count, static_cast<off_t>(from)) == static_cast<ssize_t>(count);
-  };
+  if (auto copy = copies_.upper_bound(address); copy != copies_.begin()) {
+    const auto& [start, bytes] = *--copy;
+    if (address - start < bytes.size() && size <= bytes.size() - (address - start)) {
+      std::copy_n(&bytes[address - start], size, static_cast<std::byte*>(into));
+      return true;
+    }
+  }
   const uint64_t offset = address % page_size;
-  if (size > page_size - offset) return read_directly(address, into, size);
+  if (size > page_size - offset) return read_uncached(address, into, size);
 
   // An unwinder reads many words from few pages.
   Page& page = recent_pages_[address / page_size % recent_pages_.size()];
   if (page.address != address - offset) {
     page.address = Page().address;
-    if (!read_directly(address - offset, page.bytes.data(), page_size)) return false;
+    if (!read_uncached(address - offset, page.bytes.data(), page_size)) return false;
     page.address = address - offset;
   }
   std::copy_n(&page.bytes[offset], size, static_cast<std::byte*>(into));

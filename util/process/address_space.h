@@ -1,5 +1,5 @@
-// The memory, mappings and modules of another process that is held still. It is read through descriptors that
-// the process opened itself, so ptrace need not be allowed.
+// The memory, mappings and modules of another process that is held still, or whose stacks have been copied. It is read
+// through descriptors that the process may have opened itself, so ptrace need not be allowed.
 #pragma once
 
 #include <array>
@@ -39,6 +39,12 @@ class AddressSpace {
   // The descriptors are of /proc/PID/mem, maps and exe.
   AddressSpace(safe::ScopedFd memory, int maps, safe::ScopedFd program);
 
+  // The bytes must outlive this.
+  void add_copy(uint64_t address, std::span<const std::byte> bytes);
+  // For a process that has gone on: memory that it can write is read only from the copies, and its code from its files
+  // if it has died.
+  void trust_only_copies() { trusts_only_copies_ = true; }
+
   bool read(uint64_t address, void* into, size_t size) const;
   template <class T>
   bool read(uint64_t address, T& value) const {
@@ -62,6 +68,11 @@ class AddressSpace {
     std::array<std::byte, page_size> bytes;
   };
 
+  bool read_uncached(uint64_t address, void* into, size_t size) const;
+  bool read_from_file(const Region& region, uint64_t address, void* into, size_t size) const;
+
+  std::map<uint64_t, std::span<const std::byte>> copies_;  // by their address
+  bool trusts_only_copies_ = false;
   safe::ScopedFd memory_;
   safe::ScopedFd program_;
   std::vector<Region> regions_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "util/process/proc_files.h"
+#include "util/safe/function_ref.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::process {
@@ -14,11 +15,16 @@ struct Layout {
   const char* usage;
   const char* active_cache;
   const char* inactive_cache;
+  const char* events;
 };
 
-constexpr Layout version_1{"/memory", "/memory.limit_in_bytes", "/memory.usage_in_bytes", "total_active_file ",
-                           "total_inactive_file "};
-constexpr Layout version_2{"", "/memory.max", "/memory.current", "active_file ", "inactive_file "};
+constexpr Layout version_1{"/memory",
+                           "/memory.limit_in_bytes",
+                           "/memory.usage_in_bytes",
+                           "total_active_file ",
+                           "total_inactive_file ",
+                           "/memory.oom_control"};
+constexpr Layout version_2{"", "/memory.max", "/memory.current", "active_file ", "inactive_file ", "/memory.events"};
 
 std::optional<CgroupMemory> read_group(const std::string& folder, const Layout& layout) {
   // Version 1 writes "no limit" as a number near 2^63.
@@ -33,26 +39,44 @@ std::optional<CgroupMemory> read_group(const std::string& folder, const Layout& 
   return CgroupMemory{limit, usage - std::min(cache, usage)};
 }
 
-}  // namespace
-
-std::optional<CgroupMemory> cgroup_memory(std::string_view membership, const std::string& mount) {
-  std::optional<CgroupMemory> tightest;
+// From the process's own group upwards: Slurm sets the limit on the job or the step, above the group of the task.
+void for_each_group(std::string_view membership, const std::string& mount,
+                    safe::FunctionRef<void(const std::string& folder, const Layout&)> visit) {
   while (!membership.empty()) {
     std::string_view path = safe::take_field(membership, "\n");
     safe::take_field(path, ":");
     const std::string_view controllers = safe::take_field(path, ":");
     if (!controllers.empty() && controllers != "memory") continue;
     const Layout& layout = controllers.empty() ? version_2 : version_1;
-
-    // Slurm sets the limit on the job or the step, above the group that holds the task.
     while (true) {
-      const auto group = read_group(mount + layout.folder + std::string(path), layout);
-      if (group && (!tightest || group->room() < tightest->room())) tightest = group;
+      visit(mount + layout.folder + std::string(path), layout);
       if (!path.starts_with('/')) break;
       path = safe::folder_of(path);
     }
   }
+}
+
+}  // namespace
+
+std::optional<CgroupMemory> cgroup_memory(std::string_view membership, const std::string& mount) {
+  std::optional<CgroupMemory> tightest;
+  for_each_group(membership, mount, [&](const std::string& folder, const Layout& layout) {
+    const auto group = read_group(folder, layout);
+    if (group && (!tightest || group->room() < tightest->room())) tightest = group;
+  });
   return tightest;
+}
+
+std::string oom_counter_of(std::string_view membership, const std::string& mount) {
+  std::string counter;
+  for_each_group(membership, mount, [&](const std::string& folder, const Layout& layout) {
+    if (counter.empty() && read_oom_kills(folder + layout.events)) counter = folder + layout.events;
+  });
+  return counter;
+}
+
+std::optional<uint64_t> read_oom_kills(const std::string& counter) {
+  return labelled_number(read_text(counter), "oom_kill ");
 }
 
 uint64_t memory_room() {

@@ -3,14 +3,18 @@
 #pragma once
 
 #include <elf.h>
+#include <sys/user.h>
 #include <ucontext.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <tuple>
 
 namespace rankstack::safe::cpu {
 
@@ -49,6 +53,11 @@ inline Registers registers_of(const mcontext_t& context) {
   std::ranges::transform(dwarf_order, registers.begin(),
                          [&](int slot) { return static_cast<uint64_t>(context.gregs[slot]); });
   return registers;
+}
+
+inline Registers registers_of(const user_regs_struct& traced) {
+  return {traced.rax, traced.rdx, traced.rcx, traced.rbx, traced.rsi, traced.rdi, traced.rbp, traced.rsp, traced.r8,
+          traced.r9,  traced.r10, traced.r11, traced.r12, traced.r13, traced.r14, traced.r15, traced.rip};
 }
 
 inline void set_position(mcontext_t& context, const Registers& registers) {
@@ -98,6 +107,59 @@ inline bool ends_with_call(const CallSite& code) {
 // The code that a signal handler returns to: mov $SYS_rt_sigreturn, %rax; syscall.
 inline constexpr std::array<uint8_t, 9> signal_return_code{0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
 
+// Makes a system call start again that has just failed with EINTR, if the code shows its number as libc's does:
+// mov $NUMBER, %eax; syscall.
+inline void restart_interrupted_call(mcontext_t& context) {
+  greg_t* registers = context.gregs;
+  // The instruction leaves the address after it in rcx.
+  if (registers[REG_RAX] != -EINTR || registers[REG_RCX] != registers[REG_RIP]) return;
+  const auto* code = reinterpret_cast<const uint8_t*>(registers[REG_RIP]) - 7;
+  if (code[5] != 0x0f || code[6] != 0x05 || code[0] != 0xb8 || code[3] != 0 || code[4] != 0) return;
+  registers[REG_RAX] = code[1] | code[2] << 8;
+  registers[REG_RIP] -= 2;
+}
+
+// The same for a thread under ptrace. Returns whether the registers have changed.
+inline bool restart_interrupted_call(user_regs_struct& registers) {
+  constexpr long restart_unless_handled = 514;  // the kernel's ERESTARTNOHAND
+  if (static_cast<long>(registers.orig_rax) < 0 || static_cast<long>(registers.rax) != -EINTR) return false;
+  registers.rax = -restart_unless_handled;
+  return true;
+}
+
+inline bool starts_with_frame_pointer_push(std::span<const uint8_t, 5> code) {
+  constexpr std::array<uint8_t, 5> after_branch_mark{0xf3, 0x0f, 0x1e, 0xfa, 0x55};
+  return code[0] == 0x55 || std::ranges::equal(code, after_branch_mark);
+}
+
+// How far the code of a function with a frame pointer moves the stack pointer other than by saving registers.
+// Nothing if that may depend on the data, as with alloca.
+inline std::optional<uint64_t> fixed_frame_size(std::span<const uint8_t> code) {
+  std::optional<uint64_t> size;
+  for (size_t place = 0; place + 3 < code.size(); ++place) {
+    const auto [prefix, operation, operands, low] =
+        std::tuple(code[place], code[place + 1], code[place + 2], code[place + 3]);
+    if ((prefix & 0xfb) != 0x48) continue;
+    const bool has_constant = operation == 0x83 || operation == 0x81;
+    // sub %REGISTER, %rsp; and $MASK, %rsp
+    if ((operation == 0x29 && (operands & 0xc7) == 0xc4) || (has_constant && operands == 0xe4)) return std::nullopt;
+    // sub $SIZE, %rsp; add $-128, %rsp
+    const bool is_add = operation == 0x83 && operands == 0xc4 && low == 0x80;
+    if (size || (!is_add && (!has_constant || operands != 0xec))) continue;
+    uint32_t constant = low;
+    if (operation == 0x81 && place + 7 <= code.size()) __builtin_memcpy(&constant, &code[place + 3], sizeof constant);
+    size = constant;
+  }
+  return size.value_or(0);
+}
+
+// Where the call that ends at `return_address` goes, if the instruction itself says so.
+inline std::optional<uint64_t> direct_call_target(const CallSite& code, uint64_t return_address) {
+  int32_t distance = 0;
+  __builtin_memcpy(&distance, &code[code.size() - sizeof distance], sizeof distance);
+  return code[code.size() - 5] == 0xe8 ? std::optional(return_address + distance) : std::nullopt;
+}
+
 // What the kernel puts on the stack for a handler. Its ucontext is shorter than libc's.
 struct SignalFrame {
   const uint8_t* return_address;
@@ -125,14 +187,16 @@ inline Registers registers_at_call(const void* frame) {
 }
 
 // Runs `function` on another stack. The unwind table leads back to the first one.
-[[gnu::naked, gnu::noinline]] inline void call_on_stack(void (* /*function*/)(), void* /*top*/) {
+[[gnu::naked, gnu::noinline]] inline void call_on_stack(void (* /*function*/)(void*), void* /*top*/,
+                                                        void* /*argument*/) {
   asm(R"(push %rbp
          .cfi_def_cfa_offset 16
          .cfi_offset 6, -16
          mov %rsp, %rbp
          .cfi_def_cfa_register 6
          mov %rsi, %rsp
-         call *%rdi
+         xchg %rdi, %rdx
+         call *%rdx
          leave
          .cfi_def_cfa 7, 8
          ret)");

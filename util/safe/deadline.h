@@ -20,6 +20,13 @@ inline void sleep_for(Duration duration) {
   sys(SYS_nanosleep, &length, nullptr);
 }
 
+// Since 1970. Unlike the monotonic clock, it means the same on all nodes.
+inline int64_t time_of_day_us() {
+  timespec time{};
+  sys(SYS_clock_gettime, CLOCK_REALTIME, &time);
+  return time.tv_sec * std::micro::den + time.tv_nsec / 1000;
+}
+
 class Deadline {
  public:
   static Deadline after(Duration duration) { return Deadline(now() + duration); }

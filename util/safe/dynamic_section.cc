@@ -33,10 +33,10 @@ std::span<const Elf64_Rela> DynamicSection::data_relocations() const {
   return all.subspan(std::min<size_t>(value(DT_RELACOUNT), all.size()));
 }
 
-std::string_view DynamicSection::imported_function(const Elf64_Rela& relocation) const {
+std::string_view DynamicSection::function_of(const Elf64_Rela& relocation, bool includes_own) const {
   const Elf64_Sym& symbol = symbols_[ELF64_R_SYM(relocation.r_info)];
-  const bool is_import = symbol.st_shndx == SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT;
-  return is_import ? names_ + symbol.st_name : "";
+  const bool is_wanted = (includes_own || symbol.st_shndx == SHN_UNDEF) && ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT;
+  return is_wanted ? names_ + symbol.st_name : "";
 }
 
 // Only the hash table tells how many symbols there are.

@@ -17,8 +17,9 @@ class DynamicSection {
   std::span<const Elf64_Rela> call_relocations() const;
   // Without the leading run of relocations that name no symbol.
   std::span<const Elf64_Rela> data_relocations() const;
-  // Empty if the object defines the symbol itself: a program may have a variable named signal.
-  std::string_view imported_function(const Elf64_Rela& relocation) const;
+  // Empty for a variable, since a program may have one named signal; and unless asked for, for the object's own
+  // function.
+  std::string_view function_of(const Elf64_Rela& relocation, bool includes_own) const;
 
   struct Function {
     std::string_view name;

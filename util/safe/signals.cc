@@ -53,6 +53,19 @@ constexpr std::array codes{
 
 }  // namespace
 
+bool install_private_handler(int signal, void (*handler)(int, siginfo_t*, void*), unsigned long flags) {
+  constexpr unsigned long has_restorer = 0x04000000;
+  for (const int model : {SIGSEGV, SIGTERM, setuid_signal}) {
+    cpu::KernelSignalAction action{};
+    sys(SYS_rt_sigaction, model, nullptr, &action, sizeof action.mask);
+    if ((action.flags & has_restorer) == 0) continue;
+    action = {reinterpret_cast<void*>(handler), flags | SA_SIGINFO | has_restorer, action.restorer,
+              SignalSet::all().bits};
+    return sys(SYS_rt_sigaction, signal, &action, nullptr, sizeof action.mask) == 0;
+  }
+  return false;
+}
+
 std::string_view describe_signal(int signal) {
   const char* description = sigdescr_np(signal);
   return description != nullptr ? description : "Real-time signal";

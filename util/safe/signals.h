@@ -46,6 +46,10 @@ inline SignalSet set_signal_mask(SignalSet blocked) {
   return before;
 }
 
+// For the private signals, which libc's sigaction refuses. All signals are blocked in the handler. Fails unless libc
+// has set the action of some signal, from which the way back from a handler is learnt.
+bool install_private_handler(int signal, void (*handler)(int, siginfo_t*, void*), unsigned long flags);
+
 // For a signal whose siginfo was lost. The kernel has no such code, and takes it as one that a program chose.
 inline constexpr int unknown_signal_code = -128;
 

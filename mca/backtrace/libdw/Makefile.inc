@@ -1,1 +1,1 @@
-libreporter_a_SOURCES += %D%/unwind.cc %D%/manifest.h
+libreporter_a_SOURCES += %D%/frame_pointer.cc %D%/frame_pointer.h %D%/unwind.cc %D%/manifest.h

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "mca/backtrace/backtrace.h"
+#include "mca/backtrace/libdw/frame_pointer.h"
 #include "mca/backtrace/libdw/manifest.h"
 #include "mca/backtrace/return_address.h"
 #include "mca/host/subject.h"
@@ -65,6 +66,9 @@ const char* unwind(const rankstack_host* /*host*/, const rankstack_process* proc
   cpu::Registers registers;
   std::copy_n(start, registers.size(), registers.begin());
 
+  // So it is in a thread that was read while it slept, until some function is found to have saved it.
+  bool lacks_frame_pointer = registers[cpu::frame_pointer] == 0;
+
   for (uint16_t flags = RANKSTACK_FRAME_EXACT;;) {
     const RawFrame frame{.pc = registers[cpu::program_counter], .sp = registers[cpu::stack_pointer], .flags = flags};
     const dwarf::UnwindRule* rule = rule_at(subject, frame.lookup_address());
@@ -72,6 +76,15 @@ const char* unwind(const rankstack_host* /*host*/, const rankstack_process* proc
       return "the stack goes round in a loop, or is too deep to follow";
     }
     if (rule != nullptr && rule->has_no_caller()) return nullptr;
+    if (rule != nullptr && lacks_frame_pointer && rule->needs(cpu::frame_pointer)) {
+      const process::Module& module = *space.module_at(frame.lookup_address());
+      const auto found =
+          recover_frame_pointer(space, module, *table_of(subject, module), frame.lookup_address(), frame.sp);
+      if (!found)
+        return "the thread was read without waking it, and this frame needs a register that the kernel does not show";
+      registers[cpu::frame_pointer] = *found;
+    }
+    lacks_frame_pointer &= rule == nullptr || rule->saved[cpu::frame_pointer].empty();
 
     const auto caller = rule != nullptr ? rule->caller(registers, read)
                                         : guess_caller(space, registers, (flags & RANKSTACK_FRAME_EXACT) != 0);

@@ -1,4 +1,4 @@
-// What a thread gathers about itself before a helper takes its request to the reporter.
+// What a thread gathers about itself before its request goes to the reporter or the keeper.
 #pragma once
 
 #include <ucontext.h>
@@ -11,12 +11,18 @@
 
 namespace rankstack::agent {
 
-inline node::Request request_from(const ucontext_t& context, node::Purpose purpose, node::Answer& answer) {
-  return {.purpose = purpose,
-          .identity = config.identity,
-          .pid = safe::process_id(),
-          .thread = state_of_this_thread(safe::cpu::registers_of(context.uc_mcontext)),
-          .answer = &answer};
+// For an event that happens now.
+inline node::Request request_about(record::Event event) {
+  event.time_us = safe::time_of_day_us();
+  return {.identity = config.identity, .pid = safe::process_id(), .event = event};
+}
+
+// For a thread that is held until there is an answer.
+inline node::Request request_from(const ucontext_t& context, const record::Event& event, node::Answer& answer) {
+  node::Request request = request_about(event);
+  request.thread = state_of_this_thread(safe::cpu::registers_of(context.uc_mcontext));
+  request.answer = &answer;
+  return request;
 }
 
 using TaskFolder = std::array<char, 64>;

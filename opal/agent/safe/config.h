@@ -14,6 +14,10 @@ namespace rankstack::agent {
 enum class CorePolicy : uint8_t { all, distinct, none };
 
 struct Config {
+  bool is_on;
+  bool reports_something;
+  bool captures_peers;
+  bool unwinds_from_outside;
   node::Identity identity;
   safe::Duration timeout;
   long abort_delay;

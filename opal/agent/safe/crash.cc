@@ -8,6 +8,7 @@
 #include "opal/agent/safe/death.h"
 #include "opal/agent/safe/guard.h"
 #include "opal/agent/safe/held_frames.h"
+#include "opal/agent/safe/membership.h"
 #include "opal/agent/safe/own_report.h"
 #include "opal/agent/safe/stop_threads.h"
 #include "opal/node/safe/lineage.h"
@@ -26,11 +27,6 @@ ucontext_t* crash_context;
 ucontext_t stand_in_context;
 // The program's alternate stack may be as small as SIGSTKSZ.
 alignas(16) std::array<std::byte, 256 << 10> crash_stack;
-
-bool is_report_wanted() {
-  const auto& sink = *static_cast<const rankstack_sink*>(config.sink->operations);
-  return sink.write_report != nullptr || config.core == CorePolicy::distinct;
-}
 
 void describe_failure(safe::HelperEnd end, int error, safe::Text& reason) {
   if (error != 0 || end == safe::HelperEnd::not_started) {
@@ -52,8 +48,8 @@ bool is_child_of_rank(safe::Deadline deadline) {
 }
 
 void report(node::Answer& answer, safe::Deadline deadline) {
-  node::Request request = request_from(*crash_context, node::Purpose::crash, answer);
-  request.signal = crash_signal;
+  const record::Event event{.signal = record::Signal::received_by(safe::process_id(), crash_signal)};
+  node::Request request = request_from(*crash_context, event, answer);
   request.is_child = is_child_of_rank(deadline.share(10));
   // A rank may well end its own children.
   if (request.is_child && crash_signal.si_signo == SIGTERM) return;
@@ -69,10 +65,12 @@ void report(node::Answer& answer, safe::Deadline deadline) {
 
   safe::Message reason;
   describe_failure(end, errand.error, reason);
-  write_own_report(request, reason.view(), deadline);
+  write_own_report(request, reason.view(), deadline, run_with_descriptors);
 }
 
-void handle_on_crash_stack() {
+void handle_on_crash_stack(void* /*unused*/) {
+  failed_process = safe::process_id();
+  for (const Line* line : {&lifeline, &termination_line}) line->tell({node::Note::fails});
   {
     const auto end = safe::Deadline::after(config.timeout);
     // For a thread that is stuck where no other signal reaches it.
@@ -81,7 +79,8 @@ void handle_on_crash_stack() {
     install_guard();
     stop_other_threads(deadline.share(10, 500ms));
     node::Answer answer{};
-    if (is_report_wanted()) report(answer, deadline);
+    if (config.reports_something || config.core == CorePolicy::distinct) report(answer, deadline);
+    lifeline.tell({node::Note::is_reported});
     settle_core(answer, deadline);
   }
   wait_for_debugger(safe::process_id());
@@ -106,7 +105,7 @@ void handle_crash(int signal, siginfo_t* /*info*/, void* context) {
     crash_signal.si_signo = signal;
     crash_signal.si_code = safe::unknown_signal_code;
   }
-  safe::cpu::call_on_stack(handle_on_crash_stack, crash_stack.data() + crash_stack.size());
+  safe::cpu::call_on_stack(handle_on_crash_stack, crash_stack.data() + crash_stack.size(), nullptr);
   arrange_death(crash_signal, *crash_context, arrival.returns_to_kernel);
 }
 

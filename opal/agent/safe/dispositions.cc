@@ -7,6 +7,7 @@
 #include "opal/agent/safe/config.h"
 #include "opal/agent/safe/crash.h"
 #include "opal/agent/safe/libc.h"
+#include "opal/agent/safe/termination.h"
 #include "util/safe/io.h"
 #include "util/safe/mappings.h"
 #include "util/safe/scoped_pages.h"
@@ -18,8 +19,10 @@ namespace {
 using Action = struct sigaction;
 
 safe::SignalSet managed;
+bool watches_termination;
+bool has_stood_in_front;
 int managing_process;
-// What the program is told while the kernel has one of the agent's two handlers.
+// What the program is told while the kernel has one of the agent's handlers.
 std::array<Action, safe::SignalSet::highest + 1> believed;
 // Spares a program that sets its handlers over and over the reading of its mappings.
 std::array<std::atomic<sighandler_t>, 8> known_own_handlers;
@@ -65,17 +68,35 @@ void run_handler_once(int signal, siginfo_t* info, void* context) {
 }
 
 bool is_agents(const Action& action) {
-  return action.sa_sigaction == handle_crash || action.sa_sigaction == run_handler_once;
+  return action.sa_sigaction == handle_crash || action.sa_sigaction == run_handler_once ||
+         action.sa_sigaction == handle_termination;
+}
+
+bool is_watched(int signal) { return signal == SIGTERM && watches_termination && !managed.contains(signal); }
+
+// The program's handler keeps its flags and its mask.
+int stand_in_front(const Action& wanted) {
+  if (wanted.sa_handler == SIG_IGN) return next.sigaction(SIGTERM, &wanted, nullptr);
+  const bool is_default = wanted.sa_handler == SIG_DFL || (!is_agents(wanted) && gives_way(wanted.sa_handler));
+  if (!is_agents(wanted)) believed[SIGTERM] = is_default ? Action{} : wanted;
+  Action action = believed[SIGTERM];
+  if (action.sa_handler == SIG_DFL) action.sa_flags = SA_ONSTACK | SA_RESTART;
+  action.sa_flags |= SA_SIGINFO;
+  action.sa_sigaction = handle_termination;
+  return libc_sigaction(SIGTERM, &action, nullptr);
 }
 
 // A child of vfork shares these tables with its parent, but not its signal actions.
-bool is_managed(int signal) { return managed.contains(signal) && safe::process_id() == managing_process; }
+bool is_managed(int signal) {
+  return (managed.contains(signal) || is_watched(signal)) && safe::process_id() == managing_process;
+}
 
 enum class Owner : uint8_t { agent, program };
 
 // Returns who has the signal now, or nothing if the kernel refused.
 std::optional<Owner> apply(int signal, const Action& wanted) {
   const auto unless_failed = [](int result, Owner owner) { return result == 0 ? std::optional(owner) : std::nullopt; };
+  if (is_watched(signal)) return unless_failed(stand_in_front(wanted), Owner::program);
   if (wanted.sa_handler == SIG_DFL) return unless_failed(stand_in(signal, wanted), Owner::agent);
   const bool is_ignored = wanted.sa_handler == SIG_IGN;
   // A program that chains to the handler it found gets the agent's in place of the one that gave way.
@@ -123,6 +144,23 @@ safe::SignalSet manage_signals(safe::SignalSet signals, Visibility visibility) {
     }
   }
   return kept;
+}
+
+void watch_termination() {
+  // The first process of a container ignores a signal for which it has no handler.
+  watches_termination = config.reports_something && safe::process_id() != 1;
+  Action current{};
+  if (!is_watched(SIGTERM) || libc_sigaction(SIGTERM, nullptr, &current) != 0 || is_agents(current)) return;
+  // A handler that came unseen while the agent's was there may chain to it, and must not be put behind it.
+  if (has_stood_in_front && current.sa_handler != SIG_DFL && !gives_way(current.sa_handler)) return;
+  next.sigaction(SIGTERM, nullptr, &current);
+  has_stood_in_front = stand_in_front(current) == 0;
+}
+
+TerminationAction termination_action() {
+  Action current{};
+  libc_sigaction(SIGTERM, nullptr, &current);
+  return {believed[SIGTERM].sa_sigaction, current.sa_sigaction == handle_termination};
 }
 
 int program_sigaction(int signal, const Action* action, Action* old) {

@@ -16,6 +16,17 @@ enum class Visibility : uint8_t { hidden, shown };
 // the program keeps.
 safe::SignalSet manage_signals(safe::SignalSet signals, Visibility visibility);
 
+// Puts the agent's handler in front of whatever the program does with SIGTERM, unless it ignores it, or SIGTERM is
+// among the signals above.
+void watch_termination();
+
+struct TerminationAction {
+  void (*handler)(int, siginfo_t*, void*);  // the program's; null for the default action
+  bool is_in_force;  // false if a library has replaced the agent's handler unseen, and now only chains to it
+};
+
+TerminationAction termination_action();
+
 // Call in the child of a fork.
 void manage_in_this_process();
 

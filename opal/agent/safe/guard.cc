@@ -5,6 +5,7 @@
 #include <array>
 
 #include "opal/agent/safe/libc.h"
+#include "opal/agent/safe/private_signal.h"
 #include "opal/agent/safe/stop_threads.h"
 #include "opal/node/safe/courier.h"
 #include "util/safe/io.h"
@@ -43,15 +44,6 @@ void handle_second_signal(int signal, siginfo_t* info, void* context) {
   sys(SYS_kill, guarded_process, SIGKILL);
 }
 
-// libc's sigaction refuses libc's private signals, so the flags and the restorer are copied from SIGSEGV's action.
-void take_signal(int signal) {
-  safe::cpu::KernelSignalAction action{};
-  sys(SYS_rt_sigaction, SIGSEGV, nullptr, &action, sizeof action.mask);
-  action.handler = reinterpret_cast<void*>(handle_second_signal);
-  action.mask = safe::SignalSet::all().bits;
-  sys(SYS_rt_sigaction, signal, &action, nullptr, sizeof action.mask);
-}
-
 [[gnu::noinline]] bool run_until_escape(safe::FunctionRef<void()> step) {
   JumpBuffer buffer;
   const auto leave = [](bool has_finished) {
@@ -69,6 +61,7 @@ void take_signal(int signal) {
 }  // namespace
 
 void install_guard() {
+  give_up_private_signal();
   guarded_process = safe::process_id();
   guarded_thread = safe::thread_id();
   // A second signal would start at the top of the alternate stack, on the frame of the first.
@@ -80,7 +73,7 @@ void install_guard() {
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   libc_sigaction(SIGSEGV, &action, nullptr);
   for (int signal = 1; signal <= safe::SignalSet::highest; ++signal) {
-    if (guarded_signals.contains(signal)) take_signal(signal);
+    if (guarded_signals.contains(signal)) safe::install_private_handler(signal, handle_second_signal, SA_ONSTACK);
   }
 }
 

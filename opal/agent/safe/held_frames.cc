@@ -27,8 +27,8 @@ void step_back_into_call(cpu::Registers registers, ucontext_t& context) {
 
 void hold_frames(ucontext_t& context, node::Request& request, safe::Deadline deadline) {
   const cpu::Registers& registers = request.thread.registers;
-  const bool is_bad_call = request.signal.si_signo == SIGSEGV && request.signal.si_code > 0 &&
-                           reinterpret_cast<uint64_t>(request.signal.si_addr) == registers[cpu::program_counter];
+  const record::Signal& signal = request.event.signal;
+  const bool is_bad_call = signal.number == SIGSEGV && signal.address == registers[cpu::program_counter];
   mca::StackTrace& trace = request.held_frames;
 
   for (const rankstack_component* component : config.unwinders) {

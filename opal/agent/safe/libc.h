@@ -13,6 +13,7 @@ struct NextFunctions {
   int (*sigaction)(int, const struct sigaction*, struct sigaction*);
   sighandler_t (*signal)(int, sighandler_t);
   sighandler_t (*sysv_signal)(int, sighandler_t);
+  void (*exit_now)(int);
 };
 
 inline NextFunctions next;

@@ -1,12 +1,11 @@
 #include "opal/node/safe/courier.h"
 
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/un.h>
 
 #include <cerrno>
 
 #include "opal/node/safe/socket.h"
+#include "util/safe/dumpable.h"
 #include "util/safe/helper_process.h"
 #include "util/safe/io.h"
 #include "util/safe/mappings.h"
@@ -19,9 +18,6 @@ namespace {
 using namespace std::chrono_literals;
 using safe::ScopedFd;
 using safe::sys;
-using Attachments = std::array<ScopedFd, attachment_count>;
-
-constexpr int socket_type = SOCK_SEQPACKET | SOCK_NONBLOCK;
 
 // Returns an errno value. The reporter lies below this library's folder, wherever the prefix was moved to.
 int exec_reporter(const ReporterEnvironment& environment, const char* command, int request = -1, int listener = -1) {
@@ -32,6 +28,7 @@ int exec_reporter(const ReporterEnvironment& environment, const char* command, i
                              path << safe::folder_of(file) << "/rankstack/rankstack-reporter";
                            }
                          });
+  for (const int kept : {request, listener}) sys(SYS_fcntl, kept, F_SETFD, 0);
   for (const int resource : {RLIMIT_AS, RLIMIT_DATA, RLIMIT_NPROC}) safe::raise_soft_limit(resource);
   const safe::FixedText<16> request_text(request);
   const safe::FixedText<16> listener_text(listener);
@@ -42,33 +39,29 @@ int exec_reporter(const ReporterEnvironment& environment, const char* command, i
 
 // The helper shares the process's memory, so it may open that with no leave to trace, and the descriptors stay
 // good in the reporter.
-Attachments open_attachments(const char* task, bool is_dumpable) {
-  // The files of a process that is not dumpable belong to root.
-  if (!is_dumpable) sys(SYS_prctl, PR_SET_DUMPABLE, 1);
-  Attachments attachments{
-      safe::open_file("/proc/self/mem", O_RDWR),       safe::open_file("/proc/self/maps"),
-      safe::open_file("/proc/self/exe", O_PATH),       safe::open_file(task, O_PATH),
-      ScopedFd(sys(SYS_fcntl, 1, F_DUPFD_CLOEXEC, 0)), ScopedFd(sys(SYS_fcntl, 2, F_DUPFD_CLOEXEC, 0))};
-  if (!is_dumpable) sys(SYS_prctl, PR_SET_DUMPABLE, 0);
-  return attachments;
+Attachments open_attachments(const Errand& errand) {
+  const safe::ScopedDumpable for_a_moment;
+  return {safe::open_file("/proc/self/mem", O_RDWR),
+          safe::open_file("/proc/self/maps"),
+          safe::open_file("/proc/self/exe", O_PATH),
+          safe::open_file(errand.task, O_PATH),
+          ScopedFd(sys(SYS_fcntl, 1, F_DUPFD_CLOEXEC, 0)),
+          ScopedFd(sys(SYS_fcntl, 2, F_DUPFD_CLOEXEC, 0)),
+          ScopedFd(errand.other_threads_fd)};
 }
 
 // Returns 0 or an errno value.
 int send_request(int connection, const Request& request, const Attachments& attachments) {
-  Envelope envelope(request);
-  *envelope.rights() = {.cmsg_len = Envelope::rights_size, .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-  for (size_t index = 0; index < attachments.size(); ++index) {
-    if (!attachments[index]) return attachments[index].error();
-    envelope.descriptors()[index] = attachments[index].get();
+  for (const ScopedFd& needed : std::span(attachments).first(threads_fd)) {
+    if (!needed) return needed.error();
   }
-  const long sent = sys(SYS_sendmsg, connection, &envelope.message, MSG_NOSIGNAL);
-  return sent < 0 ? static_cast<int>(-sent) : 0;
+  return send(connection, request, descriptors_of(attachments), request.deadline.share(25, 1s));
 }
 
 // The request waits in a socket until the new program reads it. Returns an errno value.
 int become_reporter(const Errand& errand, Attachments attachments, int listener) {
   std::array<int, 2> ends{};
-  if (const long error = sys(SYS_socketpair, AF_UNIX, socket_type, 0, ends.data())) return static_cast<int>(-error);
+  if (const long error = sys(SYS_socketpair, AF_UNIX, SOCK_SEQPACKET, 0, ends.data())) return static_cast<int>(-error);
   if (const int error = send_request(ScopedFd(ends[0]).get(), errand.request, attachments)) return error;
   for (ScopedFd& sent : attachments) sent.close();
   return exec_reporter(errand.environment, serve_command, ends[1], listener);
@@ -82,24 +75,18 @@ struct Meeting {
 // Gives neither a listener nor a report if the name is held by another user, or its reporters keep failing.
 Meeting meet_other_ranks(const Errand& errand, const Attachments& attachments) {
   const Request& request = errand.request;
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  safe::Text name(std::span(address.sun_path).subspan(1));
-  name << "rankstack." << sys(SYS_geteuid) << '.' << safe::Hex{errand.environment.settings_hash} << '.'
-       << request.identity.job.data();
-  const size_t size = offsetof(sockaddr_un, sun_path) + 1 + name.view().size();
+  const Address address(safe::FixedText<24>(safe::Hex{errand.environment.settings_hash}).view(),
+                        request.identity.job.data());
 
   // A reporter that is just ending lets go of a request without an answer.
   int tries_left = 3;
   for (auto patience = request.deadline.share(25, 1s); tries_left > 0 && !patience.passed(); safe::sleep_for(1ms)) {
-    ScopedFd socket(sys(SYS_socket, AF_UNIX, socket_type, 0));
-    if (!socket) break;
-    if (sys(SYS_connect, socket.get(), &address, size) != 0) {
-      if (sys(SYS_bind, socket.get(), &address, size) == 0 && sys(SYS_listen, socket.get(), SOMAXCONN) == 0) {
-        return {std::move(socket)};
-      }
+    const ScopedFd socket = address.connect();
+    if (socket.error() == EACCES) break;
+    if (!socket) {
+      if (ScopedFd listener = address.listen()) return {std::move(listener)};
       continue;
     }
-    if (!is_same_user(socket.get())) break;
     if (send_request(socket.get(), request, attachments) == 0) safe::wait_readable(socket.get(), request.deadline);
     if (request.answer->is_reported) return {.is_reported = true};
     patience = request.deadline.share(25, 1s);
@@ -116,28 +103,36 @@ void fill_standard_descriptors() {
 
 }  // namespace
 
-void free_descriptors() {
+void free_descriptors(int kept) {
   safe::raise_soft_limit(RLIMIT_NOFILE);
-  sys(SYS_close, 0);
-  safe::for_each_entry("/proc/self/fd", [](std::string_view name) {
+  if (kept != 0) sys(SYS_close, 0);
+  safe::for_each_entry("/proc/self/fd", [&](std::string_view name) {
     const int fd = safe::parse_number<int>(name).value_or(0);
-    if (fd > 2) sys(SYS_close, fd);
+    if (fd > 2 && fd != kept) sys(SYS_close, fd);
   });
 }
 
 void take_to_reporter(Errand& errand) {
   if (errand.stdout_fd != 1) sys(SYS_dup3, errand.stdout_fd, 1, 0);
-  free_descriptors();
+  free_descriptors(errand.other_threads_fd);
   fill_standard_descriptors();
-  const bool is_dumpable = sys(SYS_prctl, PR_GET_DUMPABLE) == 1;
-  Attachments attachments = open_attachments(errand.task, is_dumpable);
+  Attachments attachments = open_attachments(errand);
 
   // A process that keeps its memory from its own user does not show it to a reporter that another started.
   const Request& request = errand.request;
-  const bool may_share = request.purpose == Purpose::crash && is_dumpable && request.identity.rank >= 0 &&
+  const bool may_share = request.purpose == Purpose::report && safe::is_dumpable() && request.identity.rank >= 0 &&
                          request.identity.local_size != 1 && !request.is_child;
   const Meeting meeting = may_share ? meet_other_ranks(errand, attachments) : Meeting();
   if (!meeting.is_reported) errand.error = become_reporter(errand, std::move(attachments), meeting.listener.get());
+}
+
+void exec_keeper(const ReporterEnvironment& environment, int listener) {
+  const auto kept = static_cast<int>(sys(SYS_fcntl, listener, F_DUPFD, 3));
+  free_descriptors(kept);
+  // It has each rank's streams only for as long as that rank needs it.
+  for (const int stream : {1, 2}) sys(SYS_close, stream);
+  fill_standard_descriptors();
+  exec_reporter(environment, keep_command, -1, kept);
 }
 
 void exec_settings_check(const ReporterEnvironment& environment) {

@@ -23,16 +23,20 @@ struct Errand {
   const ReporterEnvironment& environment;
   const char* task;  // the asking thread's folder in /proc
   int stdout_fd = 1;
-  int error = 0;  // set if no reporter could be started
+  int other_threads_fd = -1;  // a sample of them, if they have not been stopped
+  int error = 0;              // set if no reporter could be started
 };
 
 // Returns, or ends the helper, once the reporter has finished.
 void take_to_reporter(Errand& errand);
 
+// Becomes a program that leaves a keeper behind, or returns.
+void exec_keeper(const ReporterEnvironment& environment, int listener);
+
 // Becomes a reporter that checks the settings, or returns.
 void exec_settings_check(const ReporterEnvironment& environment);
 
-// Closes all descriptors but 1 and 2, so that a process that had used them all up can open some again.
-void free_descriptors();
+// Closes all descriptors but 1, 2 and `kept`, so that a process that had used them all up can open some again.
+void free_descriptors(int kept = -1);
 
 }  // namespace rankstack::node

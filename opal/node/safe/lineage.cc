@@ -6,7 +6,6 @@
 #include "util/safe/text.h"
 
 namespace rankstack::node {
-namespace {
 
 bool has_loaded_mpi(int pid) {
   bool is_loaded = false;
@@ -16,8 +15,6 @@ bool has_loaded_mpi(int pid) {
   });
   return is_loaded;
 }
-
-}  // namespace
 
 bool is_child_by_libraries(const Identity& identity, int pid, int parent) {
   return !has_loaded_mpi(pid) || has_loaded_mpi(parent) || has_loaded_mpi(identity.first_pid);

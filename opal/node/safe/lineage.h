@@ -10,6 +10,8 @@ inline bool is_plainly_child(const Identity& identity, int pid) {
   return identity.rank >= 0 && (pid != identity.pid || identity.standing == Standing::child);
 }
 
+bool has_loaded_mpi(int pid);
+
 // For a process whose standing is open: it is the rank if it has loaded MPI, and those above it have not.
 bool is_child_by_libraries(const Identity& identity, int pid, int parent);
 

@@ -1,12 +1,12 @@
-// What a process sends to the reporter, and what it gets back. These bytes never leave the node.
+// What a process sends to the reporter or the keeper, and what it gets back. These bytes never leave the node.
 #pragma once
 
 #include <array>
-#include <csignal>
 #include <cstdint>
 
 #include "config.h"
 #include "mca/backtrace/safe/stack_trace.h"
+#include "mca/record/event.h"
 #include "util/safe/cpu.h"
 #include "util/safe/deadline.h"
 
@@ -23,9 +23,11 @@ enum class Standing : uint8_t {
 struct Identity {
   int rank;
   int size;
-  int local_size;  // the job's ranks on this node
-  int pid;         // of the process that read this; a forked child has another
-  int first_pid;   // of the process above it that took itself for the rank
+  int local_size;      // the job's ranks on this node
+  int pid;             // of the process that read this; a forked child has another
+  int first_pid;       // of the process above it that took itself for the rank
+  int launcher_fd;     // Hydra's socket, whose end tells it that the rank has died
+  int64_t started_us;  // when this was read, since 1970
   Standing standing;
   std::array<char, 128> job;
   std::array<char, 72> host;
@@ -54,19 +56,19 @@ struct Answer {
 };
 
 enum class Purpose : uint8_t {
-  crash,  // a report, for the sink
-  stack,  // the held frames with their lines, for standard output
+  report,  // the event, for the sink
+  stack,   // the held frames with their lines, for standard output
 };
 
 struct Request {
   // A job may outlive an upgrade of rankstack.
   std::array<char, 32> version{PACKAGE_VERSION};
-  Purpose purpose = Purpose::crash;
+  Purpose purpose = Purpose::report;
   Identity identity{};
   int pid = 0;
   bool is_child = false;
-  siginfo_t signal{};
-  ThreadState thread{};
+  record::Event event;
+  ThreadState thread{};  // that is held; its id is 0 in a sample
   // Found inside the process, by the component named.
   mca::StackTrace held_frames;
   std::array<char, 32> held_by{};
@@ -76,11 +78,49 @@ struct Request {
   safe::Deadline deadline = safe::Deadline::after({});
 };
 
-// The descriptors that travel with a request, in this order.
-enum Attachment : uint8_t { memory_fd, maps_fd, program_fd, task_fd, stdout_fd, stderr_fd, attachment_count };
+// What passes between the keeper and those who are connected to it, besides requests.
+struct Note {
+  enum Kind : uint8_t {
+    // From a rank, on its lifeline.
+    finalizes,
+    finishes,
+    has_sigterm,
+    fails,        // it has a report of its own on the way, and is held until then
+    is_reported,  // from now on, whatever happens to others may follow from that
+    // From a process that has had a SIGTERM.
+    ends_well,
+    ends_badly,
+    // To the keeper, which answers with its roll.
+    asks_for_roll,
+    asks_for_samples,    // the keeper passes this on to each rank, with the connection
+    asks_for_survivors,  // the same, but only the first to ask gets samples
+  } kind;
+  record::Fate fate = record::Fate::crash;  // of one that fails
+  int only_pid = 0;                         // if not 0, a question is about this rank alone
+};
+
+// The longest that a rank waits for its running threads, which may be short of a processor.
+inline constexpr std::chrono::milliseconds sampling_time{1000};
+
+// Batch systems kill a job that has not ended this long after a SIGTERM, so one that still runs has outlived it.
+inline constexpr std::chrono::minutes longest_grace{5};
+
+// The descriptors that can travel with a message. In a sample, maps_fd is a copy, and threads_fd has the threads.
+enum Attachment : uint8_t {
+  memory_fd,
+  maps_fd,
+  program_fd,
+  task_fd,
+  stdout_fd,
+  stderr_fd,
+  threads_fd,
+  attachment_count
+};
+inline constexpr Attachment reply_fd = memory_fd;  // with a Note
 
 // The reporter's first argument.
 inline constexpr const char* serve_command = "serve";  // then the descriptors of a request and of a listener
+inline constexpr const char* keep_command = "keep";    // become the keeper; with a listener only
 inline constexpr const char* check_command = "check";  // complain of bad settings
 
 }  // namespace rankstack::node

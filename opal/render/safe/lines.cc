@@ -11,8 +11,7 @@ safe::FixedText<128> process_prefix(std::string_view host, int pid) {
   return safe::FixedText<128>('[', Escaped{host}, ':', safe::Padded{pid, 5, '0'}, "] ");
 }
 
-void Lines::header(const Heading& heading) {
-  const record::Signal& signal = heading.signal;
+void Lines::signal_lines(const record::Signal& signal) {
   line("*** Process received signal ***");
   line("Signal: ", safe::describe_signal(signal.number), " (", signal.number, ')');
   if (signal.error != 0) line("Associated errno: ", safe::Error{signal.error}, " (", signal.error, ')');
@@ -25,6 +24,20 @@ void Lines::header(const Heading& heading) {
     line("Failing at address: ", Hex{*signal.address});
   }
   if (signal.sender) line("Sending PID: ", signal.sender->pid, ", Sending UID: ", signal.sender->uid);
+}
+
+void Lines::header(const Heading& heading) {
+  const record::Event& event = heading.event;
+  if (event.fate == record::Fate::abort) {
+    line("*** Process aborted the job ***");
+    line("Abort: ", event.is_fatal_error ? "a fatal MPI error" : "MPI_Abort", ", error code ",
+         event.status.value_or(0));
+  } else if (event.fate == record::Fate::exited) {
+    line("*** Process exited without MPI_Finalize ***");
+    line("Exit status: ", event.status.value_or(0));
+  } else {
+    signal_lines(event.signal);
+  }
 
   safe::FixedText<64> rank(heading.is_child ? "none (a child of rank " : "");
   if (heading.rank < 0) {
@@ -35,6 +48,7 @@ void Lines::header(const Heading& heading) {
   }
   line("Rank: ", rank.view(), heading.is_child ? ")" : "", ", thread ", heading.thread, " \"",
        Escaped{heading.thread_name}, '"');
+  if (heading.rank >= 0) line("Job: ", Escaped{heading.job});
 }
 
 void Lines::frame(uint32_t depth, const Place& place) {

@@ -7,18 +7,19 @@
 #include <optional>
 #include <string_view>
 
-#include "mca/record/signal.h"
+#include "mca/record/event.h"
 #include "util/safe/text.h"
 
 namespace rankstack::render {
 
 struct Heading {
-  record::Signal signal;
+  record::Event event;
   int rank = -1;
   int size = -1;
   bool is_child = false;
   int thread = 0;
   std::string_view thread_name;
+  std::string_view job;
 };
 
 // Where a frame is. `offset` counts from the symbol if one is named, and else from the module's load bias.
@@ -51,6 +52,8 @@ class Lines {
   void footer();
 
  private:
+  void signal_lines(const record::Signal& signal);
+
   safe::Text& text_;
   std::string_view prefix_;
 };

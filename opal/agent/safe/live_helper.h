@@ -1,4 +1,4 @@
-// Starts the reporter from a process that goes on running, without the program noticing.
+// Ways to do work in a process that goes on running, without the program noticing.
 #pragma once
 
 #include "util/safe/helper_process.h"
@@ -17,6 +17,14 @@ inline void run_unnoticed(safe::FunctionRef<void()> work, safe::Deadline deadlin
   safe::run_in_helper([&] { safe::run_in_helper(work, stacks.bytes().first(stack_size), deadline.share(95)); },
                       stacks.bytes().last(stack_size), deadline);
   safe::set_signal_mask(before);
+}
+
+// The program's stack may be small or nearly used up. All signals must be blocked, since a handler would start
+// again at the top of an alternate stack that is in use. Without memory, `work` is not done.
+inline void run_on_own_stack(safe::FunctionRef<void()> work) {
+  const safe::ScopedPages stack(256 << 10);
+  const auto call = [](void* function) { (*static_cast<safe::FunctionRef<void()>*>(function))(); };
+  if (stack) safe::cpu::call_on_stack(call, stack.bytes().data() + stack.bytes().size(), &work);
 }
 
 }  // namespace rankstack::agent

@@ -1,0 +1,144 @@
+#include "mca/record/read_json.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "util/safe/strings.h"
+
+namespace rankstack::record {
+namespace {
+
+using nlohmann::json;
+
+// Null for a member that is left out.
+const json& member(const json& object, const char* name) {
+  static const json none;
+  const auto found = object.find(name);
+  return found != object.end() ? *found : none;
+}
+
+template <class T>
+T optional_member(const json& object, const char* name) {
+  const json& value = member(object, name);
+  return value.is_null() ? T() : value.get<T>();
+}
+
+const json& list(const json& object, const char* name) {
+  const json& value = member(object, name);
+  if (!value.is_null() && !value.is_array()) throw std::invalid_argument(fmt::format("\"{}\" is not a list", name));
+  return value;
+}
+
+// A number from 0 up to, but without, `limit`.
+std::optional<size_t> index_member(const json& object, const char* name, size_t limit) {
+  const json& value = member(object, name);
+  if (value.is_null()) return std::nullopt;
+  if (!value.is_number_unsigned() || value.get<size_t>() >= limit) {
+    throw std::invalid_argument(fmt::format("a \"{}\" is not a number below {}", name, limit));
+  }
+  return value.get<size_t>();
+}
+
+uint64_t hex_member(const json& object, const char* name) {
+  return safe::parse_number<uint64_t>(safe::skip(optional_member<std::string>(object, name), 2), 16).value_or(0);
+}
+
+Frame read_frame(const json& object, const Record& record) {
+  Frame frame{.depth = optional_member<uint32_t>(object, "depth"),
+              .module = index_member(object, "module", record.modules.size()),
+              .offset = hex_member(object, "offset"),
+              .is_exact = optional_member<bool>(object, "exact"),
+              .is_signal_return = optional_member<bool>(object, "signal_return"),
+              .is_after_gap = optional_member<bool>(object, "after_gap"),
+              .left_out = optional_member<uint32_t>(object, "left_out"),
+              .cycle = optional_member<uint32_t>(object, "cycle"),
+              .source = {.symbol = optional_member<std::string>(object, "symbol")}};
+  frame.source.symbol_start = frame.offset - hex_member(object, "symbol_offset");
+  for (const json& source : list(object, "source")) {
+    frame.source.frames.push_back(
+        {optional_member<std::string>(source, "function"), optional_member<std::string>(source, "file"),
+         optional_member<std::string>(source, "folder"), optional_member<uint32_t>(source, "line"),
+         optional_member<uint32_t>(source, "column")});
+  }
+  return frame;
+}
+
+Event read_event(const json& object, const Record& record) {
+  const auto* kind = std::ranges::find(fate_names, optional_member<std::string>(object, "kind"));
+  if (kind == fate_names.end()) throw std::invalid_argument("a process has no event of a known kind");
+  Event event{
+      .fate = static_cast<Fate>(kind - fate_names.begin()),
+      .signal = {.number = optional_member<int>(object, "signal")},
+      .is_fatal_error = optional_member<bool>(object, "fatal_error"),
+      .is_consequence = optional_member<bool>(object, "consequence"),
+      .time_us = static_cast<int64_t>(index_member(object, "time_us", size_t{1} << 62).value_or(record.time_us))};
+  if (object.contains("status")) event.status = optional_member<int>(object, "status");
+  return event;
+}
+
+Process read_process(const json& object, const Record& record) {
+  const std::optional<size_t> parent = index_member(object, "child_of_rank", most_ranks);
+  const json& event = member(object, "event");
+  Process process{.rank = parent ? parent : index_member(object, "rank", most_ranks),
+                  .is_child = parent.has_value(),
+                  .pid = optional_member<int>(object, "pid"),
+                  .started_us = optional_member<int64_t>(object, "started_us"),
+                  .event = read_event(event, record),
+                  .cause = optional_member<std::string>(event, "cause"),
+                  .remark = optional_member<std::string>(event, "remark")};
+  for (const json& thread : list(object, "threads")) {
+    const std::optional<size_t> stack = index_member(thread, "stack", record.stacks.size());
+    if (!stack) throw std::invalid_argument("a thread has no stack");
+    process.threads.push_back(
+        {optional_member<int>(thread, "id"), optional_member<std::string>(thread, "name"), *stack});
+  }
+  return process;
+}
+
+Record read_record(const json& object) {
+  const json& version = member(object, "schema");
+  if (version.is_number() && version > schema) {
+    throw NewerSchema(fmt::format("it has schema {}, and this rankstack reads only up to {}; use a newer one",
+                                  version.dump(), schema));
+  }
+  if (version != schema || !member(object, "processes").is_array())
+    throw std::invalid_argument("it has no \"schema\" and \"processes\"");
+
+  const size_t seconds = index_member(object, "time", size_t{1} << 40).value_or(0);
+  Record record{.job = optional_member<std::string>(object, "job"),
+                .size = index_member(object, "size", most_ranks + 1),
+                .host = optional_member<std::string>(object, "host"),
+                .time_us = static_cast<int64_t>(
+                    index_member(object, "time_us", size_t{1} << 62).value_or(seconds * std::micro::den)),
+                .is_snapshot = optional_member<bool>(object, "snapshot"),
+                .notes = optional_member<std::vector<std::string>>(object, "notes")};
+  for (const json& module : list(object, "modules")) {
+    record.modules.push_back({optional_member<std::string>(module, "path"),
+                              optional_member<std::string>(module, "build_id"),
+                              optional_member<std::string>(module, "problem")});
+  }
+  for (const json& entry : list(object, "stacks")) {
+    Stack stack{{}, optional_member<std::string>(entry, "unwinder"), optional_member<std::string>(entry, "stopped")};
+    for (const json& frame : list(entry, "frames")) stack.frames.push_back(read_frame(frame, record));
+    record.stacks.push_back(std::move(stack));
+  }
+  record.processes.reserve(member(object, "processes").size());
+  for (const json& process : member(object, "processes")) record.processes.push_back(read_process(process, record));
+  return record;
+}
+
+}  // namespace
+
+Record from_json_line(std::string_view line) {
+  const json object = json::parse(line, nullptr, false);
+  if (object.is_discarded()) throw std::invalid_argument("it is not JSON");
+  try {
+    return read_record(object);
+  } catch (const json::exception&) {
+    throw std::invalid_argument("one of its members has the wrong type");
+  }
+}
+
+}  // namespace rankstack::record

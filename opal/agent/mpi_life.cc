@@ -1,0 +1,94 @@
+#include "opal/agent/mpi_life.h"
+
+#include <ucontext.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include "opal/agent/abort_hooks.h"
+#include "opal/agent/attendant.h"
+#include "opal/agent/safe/ask_reporter.h"
+#include "opal/agent/safe/departure.h"
+#include "opal/agent/safe/dispositions.h"
+#include "opal/agent/safe/libc.h"
+#include "opal/agent/safe/membership.h"
+#include "opal/agent/safe/termination.h"
+
+namespace rankstack::agent {
+namespace {
+
+enum class Stage : uint8_t { before, initializing, inside, finalizing, after };
+
+std::atomic<Stage> stage;
+
+bool is_watched() {
+  return config.is_on && safe::process_id() == config.identity.pid && config.identity.standing != node::Standing::child;
+}
+
+bool advance(Stage from, Stage to) { return is_watched() && stage.compare_exchange_strong(from, to); }
+
+void depart(const record::Event& event) {
+  ucontext_t context;
+  getcontext(&context);
+  report_departure(event, context);
+}
+
+void note_exit(int status, void* /*unused*/ = nullptr) {
+  if (!is_watched()) return;
+  status &= 0xff;
+  // With no launcher and no other rank to object, a program that exits with 0 has done well.
+  const bool is_alone = config.identity.size == 1 && status == 0;
+  if ((stage == Stage::initializing || stage == Stage::inside) && !is_alone) {
+    return depart({.fate = record::Fate::exited, .status = status});
+  }
+  // A SIGTERM that is about to end the process must not be overtaken.
+  wait_for_report(safe::Deadline::after(config.timeout));
+  lifeline.tell({node::Note::finishes});
+  settle_termination(status == 0 || !is_being_terminated());
+}
+
+// A handler that is added now runs after all others and after every destructor, any of which may call MPI_Finalize.
+[[gnu::destructor]] void wait_for_last_exit_handler() {
+  if (is_watched()) on_exit(note_exit, nullptr);
+}
+
+}  // namespace
+
+void enter_mpi() {
+  if (!advance(Stage::before, Stage::initializing)) return;
+  // Whatever started it was only a script.
+  config.identity.standing = node::Standing::rank;
+  hook_aborts();
+  if (!config.captures_peers) return;
+  watch_termination();
+  if (lifeline.open(request_about({.fate = record::Fate::running}), node::no_descriptors)) start_attendant();
+}
+
+void finish_entering_mpi() {
+  if (!advance(Stage::initializing, Stage::inside)) return;
+  hook_aborts();
+  if (config.captures_peers) watch_termination();
+}
+
+void begin_leaving_mpi() {
+  if (advance(Stage::inside, Stage::finalizing)) lifeline.tell({node::Note::finalizes});
+}
+
+void leave_mpi() {
+  if (!advance(Stage::finalizing, Stage::after)) return;
+  stop_attendant();
+  lifeline.tell({node::Note::finishes});
+  lifeline.close();
+}
+
+void note_abort(int code, bool is_fatal_error) {
+  if (is_watched()) depart({.fate = record::Fate::abort, .status = code, .is_fatal_error = is_fatal_error});
+}
+
+void exit_now(int status) {
+  note_exit(status);
+  next.exit_now(status);
+  __builtin_unreachable();
+}
+
+}  // namespace rankstack::agent

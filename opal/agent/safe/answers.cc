@@ -1,0 +1,32 @@
+#include "opal/agent/safe/answers.h"
+
+#include "opal/agent/safe/ask_reporter.h"
+#include "opal/agent/safe/live_helper.h"
+#include "opal/agent/safe/membership.h"
+#include "opal/agent/safe/sampler.h"
+
+namespace rankstack::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+void send_sample(int connection, const safe::cpu::Registers* own, safe::Duration patience) {
+  const node::Attachments sample = take_sample(own, safe::Deadline::after(patience));
+  // The thread that has begun to end the process is by now on a stack of the agent's, and speaks for itself.
+  if (!sample[node::threads_fd] || is_leaving()) return;
+  node::send(connection, request_about({.fate = record::Fate::running}), node::descriptors_of(sample),
+             safe::Deadline::after(patience));
+}
+
+}  // namespace
+
+void answer_survey(int connection) { send_sample(connection, nullptr, node::sampling_time); }
+
+void answer_summons(int key, const safe::cpu::Registers& registers) {
+  run_on_own_stack([&] {
+    const safe::ScopedFd connection = node::snapshot_address(key).connect();
+    if (connection) send_sample(connection.get(), &registers, 100ms);
+  });
+}
+
+}  // namespace rankstack::agent

@@ -1,0 +1,143 @@
+#include "opal/agent/safe/sampler.h"
+
+#include <atomic>
+
+#include "opal/agent/safe/private_signal.h"
+#include "opal/agent/safe/stop_threads.h"
+#include "opal/node/safe/sample.h"
+#include "util/safe/dumpable.h"
+#include "util/safe/signals.h"
+#include "util/safe/strings.h"
+
+namespace rankstack::agent {
+namespace {
+
+using namespace std::chrono_literals;
+using safe::sys;
+
+struct Wanted {
+  int thread;
+  int timer;  // -1 until it is asked
+  std::atomic<bool> is_done;
+};
+
+// Static, since a signal may arrive after its sample is over. A termination can begin one during a snapshot's.
+struct Round {
+  std::atomic<int> owner;  // a pid and not a flag, since a forked child inherits it
+  std::atomic<bool> is_open;
+  std::atomic<int> answering;
+  node::SampleWriter* writer;
+  std::span<Wanted> wanted;
+};
+
+std::array<Round, 4> rounds;
+
+Round* claim_round() {
+  const int pid = safe::process_id();
+  for (Round& round : rounds) {
+    if (round.owner.exchange(pid) == pid) continue;
+    round.answering = 0;
+    return &round;
+  }
+  return nullptr;
+}
+
+std::span<Wanted> list_other_threads(int tasks, const safe::ScopedPages& pages) {
+  const std::span room(reinterpret_cast<Wanted*>(pages.bytes().data()), pages.bytes().size() / sizeof(Wanted));
+  const int own = safe::thread_id();
+  size_t count = 0;
+  safe::for_each_entry("/proc/self/task", [&](std::string_view name) {
+    const int thread = safe::parse_number<int>(name).value_or(own);
+    if (thread == own || count == room.size() || node::read_thread_status(tasks, thread).has_ended()) return;
+    room[count].thread = thread;
+    room[count++].timer = -1;
+  });
+  return room.first(count);
+}
+
+void ask(Round& round, Wanted& wanted) {
+  // The kernel's name for the clock of a thread's processor time.
+  const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(wanted.thread) << 3 | 6);
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = private_signal;
+  event.sigev_value.sival_ptr = &round;
+  event._sigev_un._tid = wanted.thread;
+  const long error = sys(SYS_timer_create, clock, &event, &wanted.timer);
+  if (error != 0) wanted.timer = -1;
+  if (error == -EINVAL && sys(SYS_tgkill, safe::process_id(), wanted.thread, 0) == -ESRCH) wanted.is_done = true;
+  const itimerspec at_once{{}, {0, 1}};
+  if (error == 0) sys(SYS_timer_settime, wanted.timer, 0, &at_once, nullptr);
+}
+
+// Returns whether any thread is still wanted.
+bool look_again(Round& round, int tasks, bool may_ask) {
+  bool is_any_left = false;
+  for (Wanted& wanted : round.wanted) {
+    if (wanted.is_done) continue;
+    if (round.writer->add_if_blocked(tasks, wanted.thread) ||
+        node::read_thread_status(tasks, wanted.thread).has_ended()) {
+      wanted.is_done = true;
+      continue;
+    }
+    if (may_ask && wanted.timer < 0) ask(round, wanted);
+    is_any_left = true;
+  }
+  return is_any_left;
+}
+
+void sample_other_threads(node::SampleWriter& writer, safe::Deadline deadline) {
+  const safe::ScopedFd tasks = safe::open_file("/proc/self/task", O_PATH);
+  const safe::ScopedPages pages(node::StoppedThreads::capacity * sizeof(Wanted));
+  Round* round = claim_round();
+  if (round == nullptr) return;
+  round->writer = &writer;
+  round->wanted = list_other_threads(tasks.get(), pages);
+  round->is_open = true;
+
+  if (look_again(*round, tasks.get(), false)) {
+    const bool may_ask = take_private_signal();
+    while (look_again(*round, tasks.get(), may_ask) && !deadline.passed()) safe::sleep_for(1ms);
+  }
+
+  round->is_open = false;
+  while (round->answering != 0) safe::sleep_for(100us);
+  for (const Wanted& wanted : round->wanted) {
+    if (wanted.timer >= 0) sys(SYS_timer_delete, wanted.timer);
+    if (!wanted.is_done) writer.add_missed(tasks.get(), wanted.thread);
+  }
+  round->owner = 0;
+}
+
+}  // namespace
+
+bool answer_sample_timer(const siginfo_t& info, const safe::cpu::Registers& registers) {
+  const auto round = std::ranges::find(rounds, info.si_value.sival_ptr, [](Round& each) -> void* { return &each; });
+  if (info.si_code != SI_TIMER || round == rounds.end()) return false;
+  ++round->answering;
+  if (round->is_open) {
+    const auto wanted = std::ranges::find(round->wanted, safe::thread_id(), &Wanted::thread);
+    if (wanted != round->wanted.end() && !wanted->is_done.exchange(true)) {
+      round->writer->add_whole(state_of_this_thread(registers));
+    }
+  }
+  --round->answering;
+  return true;
+}
+
+node::Attachments take_sample(const safe::cpu::Registers* own, safe::Deadline deadline) {
+  node::Attachments files;
+  files[node::maps_fd] = node::make_memory_file();
+  files[node::threads_fd] = node::make_memory_file();
+  node::SampleWriter writer(files[node::maps_fd].get(), files[node::threads_fd].get(), node::SampleWriter::own_memory);
+  if (!writer.copy_mappings(safe::open_file("/proc/thread-self/maps").get())) return {};
+
+  if (own != nullptr) writer.add_whole(state_of_this_thread(*own));
+  sample_other_threads(writer, deadline);
+  files[node::program_fd] = safe::open_file("/proc/thread-self/exe", O_PATH);
+  // A process that keeps its memory from its own user shows only its stacks.
+  if (safe::is_dumpable()) files[node::memory_fd] = safe::open_file("/proc/thread-self/mem");
+  return files;
+}
+
+}  // namespace rankstack::agent

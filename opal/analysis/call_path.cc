@@ -1,0 +1,164 @@
+#include "opal/analysis/call_path.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "opal/analysis/module_kind.h"
+#include "util/safe/strings.h"
+
+namespace rankstack::analysis {
+namespace {
+
+struct Frame {
+  const record::Frame* recorded;
+  ModuleKind kind;
+  std::string_view module;
+  std::string function;
+};
+
+// "MPI_Comm_rank" for PMPI_Comm_rank, mpi_comm_rank_f08_, ompi_comm_rank_f and their like; else empty.
+std::string mpi_call_of(std::string_view name) {
+  if (name == "ompi_mpi_init" || name == "ompi_mpi_finalize") name.remove_prefix(5);
+  const bool is_binding = name.ends_with("_f") && safe::take_prefix(name, "ompi_");
+  if (!is_binding && !safe::take_prefix(name, "pmpi_") && !safe::take_prefix(name, "mpi_")) return {};
+  std::string call(safe::first(name, name.find_last_not_of('_') + 1));
+  std::ranges::transform(call, call.begin(), safe::to_lower);
+  for (const std::string_view suffix : {"_f", "_f08", "_f08ts"}) {
+    if (call.ends_with(suffix)) call.resize(call.size() - suffix.size());
+  }
+  if (call.empty() || call[0] < 'a' || call[0] > 'z') return {};
+  call[0] = static_cast<char>(call[0] - 'a' + 'A');
+  return "MPI_" + call;
+}
+
+bool is_start(const Frame& frame) {
+  constexpr std::array<std::string_view, 7> names{
+      "_start", "__libc_start_main",     "__libc_start_call_main", "start_thread", "clone",
+      "clone3", "__libc_start_main_impl"};
+  return std::ranges::count(names, frame.function) != 0 || frame.module.starts_with("libc.") ||
+         frame.module.starts_with("libc-") || frame.module.starts_with("libpthread") ||
+         frame.module.starts_with("libstdc++");
+}
+
+// Outermost first, from the thread's own first function.
+std::vector<Frame> frames_of(const record::Record& record, const record::Stack& stack) {
+  std::vector<Frame> frames;
+  for (const record::Frame& recorded : stack.frames | std::views::reverse) {
+    Frame frame{&recorded, kind_of(record, recorded),
+                recorded.module ? safe::base_name(record.modules[*recorded.module].path) : "",
+                outer_function(record, recorded)};
+    const bool is_agent = frame.module.starts_with("librankstack");
+    // MPI may be linked into the program, and a log may name no modules.
+    if (frame.function.starts_with("PMPI_") ||
+        (frame.function.starts_with("MPI_") && (is_agent || frame.module.empty()))) {
+      frame.kind = ModuleKind::mpi;
+    } else if (is_agent) {
+      continue;
+    }
+    frames.push_back(std::move(frame));
+  }
+  // In a stripped program _start has no name, and is known by what it calls.
+  const bool has_nameless_start = stack.stopped.empty() && frames.size() > 2 && frames[0].function.empty() &&
+                                  frames[1].function.starts_with("__libc_start");
+  auto first = std::find_if_not(frames.begin() + (has_nameless_start ? 1 : 0), frames.end(), is_start);
+  if (first == frames.end() && !frames.empty()) --first;
+  frames.erase(frames.begin(), first);
+  return frames;
+}
+
+Step mpi_step(std::span<const Frame> frames, bool is_whole_thread) {
+  constexpr size_t deepest_binding = 3;
+  for (const Frame& frame : frames.first(std::min(frames.size(), deepest_binding))) {
+    if (std::string call = mpi_call_of(frame.function); !call.empty()) return {.function = call, .is_library = true};
+  }
+  // The call's own frame is missing if it ended in a jump.
+  const std::string& inner = frames[0].function;
+  return {.function = is_whole_thread ? "MPI's own thread" : "MPI" + (inner.empty() ? "" : " (" + inner + ")"),
+          .is_library = true};
+}
+
+void add_steps(const Frame& frame, bool is_crash, std::vector<Step>& path) {
+  const record::Frame& recorded = *frame.recorded;
+  if (recorded.is_signal_return) return path.push_back({.function = "<signal handler called>", .is_library = true});
+  const std::string name = !frame.function.empty() ? frame.function : "??";
+  if (frame.kind != ModuleKind::application) {
+    return path.push_back(
+        {.function = name, .site = std::string(frame.function.empty() ? frame.module : ""), .is_library = true});
+  }
+  for (const dwarf::SourceFrame& source : recorded.source.frames | std::views::reverse) {
+    path.push_back(
+        {source.function.empty() ? "??" : source.function, source.line != 0 ? source.file : "", source.line});
+  }
+  if (recorded.source.frames.empty()) path.push_back({.function = name});
+  if (path.back().line != 0 || frame.module.empty()) return;
+  // The instruction that a thread happens to be at says nothing.
+  const bool has_site = recorded.offset != 0 && (is_crash || !recorded.is_exact);
+  path.back().site = has_site ? fmt::format("{}+{:#x}", frame.module, recorded.offset) : std::string(frame.module);
+}
+
+}  // namespace
+
+std::string outer_function(const record::Record& record, const record::Frame& frame) {
+  const dwarf::SourceLocation& source = frame.source;
+  if (source.frames.empty() || source.frames.back().function.empty()) return source.symbol;
+  // glibc's debug information has private names, such as __GI_abort, for what it exports as abort.
+  const bool prefers_symbol = kind_of(record, frame) == ModuleKind::runtime && !source.symbol.empty() &&
+                              source.symbol.find('.') == std::string::npos;
+  return prefers_symbol ? source.symbol : source.frames.back().function;
+}
+
+std::vector<Step> call_path(const record::Record& record, const record::Stack& stack, bool is_crash) {
+  const std::vector<Frame> frames = frames_of(record, stack);
+  auto mpi = frames.end();
+  auto end = frames.end();
+  if (!is_crash) {
+    end = mpi = std::ranges::find(frames, ModuleKind::mpi, &Frame::kind);
+    while (mpi == frames.end() && end - frames.begin() > 1 && end[-2].kind == ModuleKind::runtime &&
+           end[-1].kind == ModuleKind::runtime)
+      --end;
+  }
+
+  std::vector<Step> path;
+  for (const Frame& frame : std::span(frames.begin(), end)) {
+    add_steps(frame, is_crash, path);
+    // How deep a recursion has gone must not split a group.
+    if (const record::Frame* next = &frame + 1 != std::to_address(end) ? (&frame)[1].recorded : nullptr;
+        next != nullptr && next->left_out != 0) {
+      path.push_back({.function = next->cycle != 0 ? "... (recursion)" : "... (frames left out)", .is_library = true});
+    }
+  }
+  if (mpi != frames.end()) {
+    const bool is_whole_thread = stack.stopped.empty() && std::ranges::all_of(path, &Step::is_library);
+    path.push_back(mpi_step({mpi, frames.end()}, is_whole_thread));
+    if (path.back().function == "MPI's own thread") path.erase(path.begin(), path.end() - 1);
+  }
+  // Only a log has stacks that are not yet folded.
+  constexpr ptrdiff_t most_steps = 1000;
+  if (std::ssize(path) > most_steps) {
+    *(path.erase(path.begin() + most_steps / 2, path.end() - most_steps / 2) - 1) = {
+        .function = "... (frames left out)", .is_library = true};
+  }
+  return path;
+}
+
+std::string describe(const Step& step) {
+  if (step.line != 0) return fmt::format("{} at {}:{}", step.function, step.file, step.line);
+  return step.site.empty() ? step.function : fmt::format("{} ({})", step.function, step.site);
+}
+
+std::string describe_innermost(std::span<const Step> path, size_t callers) {
+  auto own = path.end();
+  while (own != path.begin() && own[-1].is_library) --own;
+  std::vector<std::string> parts;
+  if (own != path.end()) parts.push_back(describe(*own));
+  for (; own != path.begin() && callers != 0; --own) {
+    parts.push_back(describe(own[-1]));
+    // What a system header has inlined, such as std::this_thread::sleep_for, is not yet the program's own.
+    if (!own[-1].is_library && !own[-1].file.starts_with("/usr/include/")) --callers;
+  }
+  return fmt::format("{}", fmt::join(parts, ", called from "));
+}
+
+}  // namespace rankstack::analysis

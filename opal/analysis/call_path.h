@@ -1,0 +1,34 @@
+// A stack as a person reads it: from main inwards, by source position, and without what the libraries do inside a call.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "mca/record/record.h"
+
+namespace rankstack::analysis {
+
+struct Step {
+  std::string function;
+  std::string file;
+  uint32_t line = 0;
+  std::string site;         // tells calls apart where there is no line, as "libm.so.6+0x1f40"
+  bool is_library = false;  // of MPI or of a runtime
+
+  auto operator<=>(const Step&) const = default;
+};
+
+// Outermost first. Only the stack of a crash keeps its frames inside a library.
+std::vector<Step> call_path(const record::Record& record, const record::Stack& stack, bool is_crash);
+
+// Such as "solve at cg.c:40".
+std::string describe(const Step& step);
+
+// Such as "MPI_Barrier, called from main at main.c:31", with at most `callers` steps of the program's own.
+std::string describe_innermost(std::span<const Step> path, size_t callers);
+
+// The name by which users know the function that a frame's code belongs to; empty if it has none.
+std::string outer_function(const record::Record& record, const record::Frame& frame);
+
+}  // namespace rankstack::analysis

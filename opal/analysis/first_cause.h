@@ -1,0 +1,24 @@
+// Finds the first thing that went wrong in a job, and tells it from all that only followed.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "mca/record/record.h"
+
+namespace rankstack::analysis {
+
+// A process as one record has it.
+struct Sighting {
+  const record::Record* record;
+  const record::Process* process;
+};
+
+// The processes that share the blame, all with one fate, and the first of them first. Empty if nothing went wrong.
+std::vector<Sighting> find_causes(std::span<const record::Record> records);
+
+// For a record with a lost rank: whether another rank of the node outlived it, so that the launcher cannot have
+// killed it along with the rest.
+bool is_loss_witnessed(const record::Record& record);
+
+}  // namespace rankstack::analysis

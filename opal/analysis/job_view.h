@@ -1,0 +1,47 @@
+// All ranks of a job, merged: the verdict, and the groups of ranks that were in the same place. Every format of
+// `rankstack report` and `rankstack snapshot` is rendered from this.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "opal/analysis/call_path.h"
+
+namespace rankstack::analysis {
+
+struct Verdict {
+  record::Fate kind = record::Fate::running;
+  std::vector<int> ranks;
+  std::string summary;
+};
+
+struct Group {
+  std::vector<int> ranks;            // sorted; processes without a rank are only counted
+  size_t count = 0;                  // of processes, or of threads
+  std::vector<uint32_t> path;        // indexes of steps, outermost first
+  std::string state;                 // such as "crashed: Segmentation fault"; empty for those that merely were there
+  std::string incomplete;            // why the path does not start at the thread's first function
+  std::vector<std::string> threads;  // the names of some, in a group of threads
+  bool is_cause = false;
+};
+
+struct JobView {
+  std::string job;
+  std::optional<int> size;
+  std::vector<std::string> hosts;
+  Verdict verdict;
+  std::vector<Step> steps;
+  // The odd ones come first. Each rank is in one group, by the thread that failed or else its main thread. Where no
+  // process has a rank, the groups are of all threads.
+  std::vector<Group> groups;
+  bool are_groups_of_threads = false;
+  std::vector<Group> other_threads;
+  std::vector<int> killed;   // before they could be captured
+  std::vector<int> unheard;  // no record has them
+  std::vector<std::string> notes;
+};
+
+JobView make_view(std::span<const record::Record> records);
+
+}  // namespace rankstack::analysis

@@ -1,0 +1,62 @@
+// A process that goes into a record, and all that has been found out about it so far.
+#pragma once
+
+#include <list>
+#include <string>
+#include <vector>
+
+#include "mca/host/subject.h"
+#include "mca/record/record.h"
+#include "opal/node/caller.h"
+#include "util/process/address_space.h"
+#include "util/safe/scoped_pages.h"
+
+namespace rankstack::capture {
+
+struct RawStack {
+  std::vector<mca::RawFrame> frames;
+  uint32_t depth = 0;
+  std::string unwinder;
+  std::string stopped;
+};
+
+struct Thread {
+  node::ThreadState state;
+  RawStack stack;
+
+  // Otherwise only its name is known.
+  bool is_captured() const { return state.registers != safe::cpu::Registers(); }
+};
+
+// The process is held until it has an answer; or it has sent a sample; or all that is known of it is its request.
+struct Target {
+  explicit Target(node::Caller caller);
+  Target(const Target&) = delete;
+  Target& operator=(const Target&) = delete;
+
+  bool is_held() const { return request.answer != nullptr; }
+  mca::Subject subject() const;
+  void answer(const node::Answer& answer) const;
+
+  node::Caller call;
+  node::Request& request;
+  process::AddressSpace space;
+  std::vector<Thread> threads;  // the one that is held comes first, or else the main one
+  int uncaptured_threads = 0;
+  std::string cause;
+  std::string remark;
+  std::vector<record::ProbeResult> probes;
+
+ private:
+  void add_stopped_threads();
+  void add_sampled_threads();
+
+  safe::ScopedPages sample_;
+};
+
+// Those that go into one record.
+using Targets = std::list<Target>;
+
+std::vector<Target*> pointers_to(Targets& targets);
+
+}  // namespace rankstack::capture

@@ -1,0 +1,294 @@
+#include "opal/logs/log_records.h"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <utility>
+
+#include "opal/logs/log_stack.h"
+#include "opal/logs/pattern.h"
+#include "util/safe/strings.h"
+
+namespace rankstack::logs {
+namespace {
+
+using record::Fate;
+using enum Remark::Kind;
+
+struct Printed {
+  std::vector<size_t> frames;
+  std::optional<int> thread;
+  std::string stopped;
+};
+
+// One process, as far as the log has been read.
+struct Speaker {
+  record::Record record;  // its other processes are those that it speaks of
+  record::Process process{.event = {.fate = Fate::running}};
+  std::vector<Printed> stacks;
+  std::vector<int> alike;
+  std::optional<int> failed_thread;
+  bool is_rankstack = false;
+  size_t last_line = 0;
+  int run = 0;
+
+  bool has_event() const { return process.event.fate != Fate::running; }
+};
+
+// The stack that the process is shown by comes first.
+void order_threads(Speaker& speaker) {
+  std::vector<record::Thread>& threads = speaker.process.threads;
+  const auto has_main = [&](const record::Thread& thread) {
+    return std::ranges::any_of(speaker.record.stacks[thread.stack].frames, [](const record::Frame& frame) {
+      return !frame.source.frames.empty() && frame.source.frames.back().function == "main";
+    });
+  };
+  const bool are_numbered = !threads.empty() && threads[0].id != 0;
+  auto first =
+      are_numbered ? std::ranges::find(threads, speaker.failed_thread.value_or(1), &record::Thread::id) : threads.end();
+  if (first == threads.end() && !speaker.has_event()) first = std::ranges::find_if(threads, has_main);
+  if (first != threads.end()) std::rotate(threads.begin(), first, first + 1);
+  // The other stacks of a handler are not of threads: a sanitizer's show where memory was allocated.
+  if (speaker.has_event() && !are_numbered && !threads.empty()) {
+    threads.erase(std::remove_if(threads.begin() + 1, threads.end(), [](const auto& thread) { return thread.id == 0; }),
+                  threads.end());
+  }
+}
+
+class RecordMaker {
+ public:
+  RecordMaker(const LogContents& contents, const Origin& origin) : contents_(contents), origin_(origin) {}
+
+  std::vector<record::Record> make() {
+    auto remark = contents_.remarks.begin();
+    for (size_t index = 0; index <= contents_.frames.size(); ++index) {
+      const size_t next_line = index < contents_.frames.size() ? contents_.details[index].line_number : SIZE_MAX;
+      for (; remark != contents_.remarks.end() && remark->first <= next_line; ++remark) {
+        line_ = remark->first;
+        take(remark->second);
+      }
+      line_ = next_line;
+      if (index < contents_.frames.size()) take_frame(index);
+    }
+    end_run();
+    std::vector<record::Record> records;
+    for (Speaker& speaker : speakers_) {
+      finish(speaker);
+      if (!speaker.record.processes.empty()) records.push_back(std::move(speaker.record));
+    }
+    return records;
+  }
+
+ private:
+  static const Pattern& host_and_pid() {
+    static const Pattern pattern(R"(\[(?P<host>[^\[\]\s:.]+)[^\[\]\s:]*:(?P<pid>\d+)\] $)");
+    return pattern;
+  }
+
+  Speaker& add_speaker() {
+    Speaker& speaker = speakers_.emplace_back();
+    speaker.run = run_;
+    speaker.process.rank = origin_.rank;
+    speaker.last_line = line_;
+    return speaker;
+  }
+
+  Speaker& speaker_of(const std::string& prefix, const std::string& stream) {
+    const auto process = host_and_pid().find(prefix);
+    Speaker*& speaker = by_key_[process ? prefix.substr(process->start) : stream];
+    if (speaker == nullptr) {
+      speaker = &add_speaker();
+      if (process) speaker->record.host = (*process)["host"];
+      if (process) speaker->process.pid = safe::parse_number<int>((*process)["pid"]).value_or(0);
+      if (!origin_.rank) speaker->process.rank = rank_in(prefix.substr(0, process ? process->start : prefix.size()));
+    }
+    speaker->last_line = line_;
+    return *speaker;
+  }
+
+  record::Event timed(record::Event event) const {
+    // What a launcher has ended is often printed first.
+    event.time_us =
+        origin_.time_us + static_cast<int64_t>(line_) + (event.fate == Fate::terminated ? std::micro::den : 0);
+    return event;
+  }
+
+  // Other handlers put their heading on a line with a prefix of its own, or with none.
+  void take_loose_event(const Remark& remark) {
+    if (!remark.event) return;
+    const Loose loose{timed(*remark.event), remark.thread, line_};
+    // Cray's comes after the stack.
+    if (by_key_.contains("") && by_key_[""]->last_line + 3 >= line_ && has_owner_ && !by_key_[""]->has_event()) {
+      by_key_[""]->process.event = loose.event;
+    } else if (auto [known, is_new] = loose_.try_emplace(rank_in(remark.prefix), loose);
+               !is_new && known->second.line + 3 < line_) {
+      known->second = loose;
+    }
+  }
+
+  void take_frame(size_t index) {
+    const LogFrame& frame = contents_.frames[index];
+    const bool has_pid = host_and_pid().find(frame.prefix).has_value();
+    const auto loose = loose_.find(rank_in(frame.prefix));
+    const bool has_heading = loose != loose_.end() && loose->second.line + 40 >= line_;
+    if (const auto known = by_key_.find(frame.stream);
+        has_heading && !has_pid && known != by_key_.end() && known->second->has_event()) {
+      by_key_.erase(known);
+    }
+    Speaker& speaker = speaker_of(frame.prefix, frame.stream);
+    if (has_heading && !speaker.has_event())
+      std::tie(speaker.process.event, speaker.failed_thread) = std::tie(loose->second.event, loose->second.thread);
+    if (loose != loose_.end()) loose_.erase(loose);
+
+    const std::optional<int> before =
+        speaker.stacks.empty() ? std::nullopt : contents_.frames[speaker.stacks.back().frames.back()].number;
+    const bool starts_again =
+        frame.number && before && *frame.number <= std::min(*before, 1) && !frame.mixing.is_number_in_doubt;
+    if (speaker.stacks.empty() || next_thread_ || starts_again)
+      speaker.stacks.push_back({.thread = std::exchange(next_thread_, std::nullopt)});
+    speaker.stacks.back().frames.push_back(index);
+  }
+
+  void take(const Remark& remark) {
+    const bool has_pid = host_and_pid().find(remark.prefix).has_value();
+    if (remark.kind == launchers || remark.kind == end_of_job) {
+      if (remark.event) named_by_launcher_.emplace_back(&remark, timed(*remark.event));
+      if (remark.kind == end_of_job) end_run();
+    } else if (remark.kind == owner) {
+      Speaker& speaker = *(by_key_[""] = &add_speaker());
+      if (!remark.ranks.empty()) speaker.process.rank = remark.ranks[0];
+      speaker.process.pid = remark.pid.value_or(0);
+      speaker.record.host = remark.host;
+      has_owner_ = true;
+    } else if (remark.kind == thread) {
+      next_thread_ = remark.thread;
+    } else if (has_pid) {
+      take_own(remark, speaker_of(remark.prefix, {}));
+    } else if (remark.kind == event) {
+      take_loose_event(remark);
+    } else if (const auto known = by_key_.find(stream_of(remark.prefix));
+               remark.kind == stack_stops && known != by_key_.end()) {
+      take_own(remark, *known->second);
+    }
+  }
+
+  void take_own(const Remark& remark, Speaker& speaker) {
+    if (remark.kind == event && remark.event) speaker.process.event = timed(*remark.event);
+    if (remark.kind == cause) speaker.process.cause = remark.text;
+    if (remark.kind == stack_stops && !speaker.stacks.empty()) speaker.stacks.back().stopped = remark.text;
+    if (remark.kind == alike) speaker.alike = remark.ranks;
+    if (remark.kind == identity) {
+      speaker.is_rankstack = true;
+      speaker.process.is_child |= remark.is_child;
+      if (!remark.ranks.empty()) speaker.process.rank = remark.ranks[0];
+      if (!remark.job.empty()) speaker.record.job = remark.job;
+      if (remark.size) speaker.record.size = remark.size;
+    }
+    if (remark.kind == whereabouts || remark.kind == fates) take_of_others(remark, speaker.record);
+  }
+
+  void take_of_others(const Remark& remark, record::Record& record) const {
+    static const Pattern state(R"(^\((?:not captured: )?(?P<fate>\w+)\) ?)");
+    std::string_view text = remark.text;
+    const auto stated = remark.kind == whereabouts ? state.find(text) : std::nullopt;
+    const auto* fate = std::ranges::find(record::fate_names, stated ? (*stated)["fate"] : "");
+    if (stated) text.remove_prefix(stated->end);
+    if (remark.kind == whereabouts && !text.empty()) record.stacks.push_back(make_stack(text, record));
+
+    std::vector<std::optional<int>> ranks(remark.ranks.begin(), remark.ranks.end());
+    if (ranks.empty()) ranks.emplace_back();
+    for (const std::optional<int> rank : ranks) {
+      auto process = std::ranges::find(record.processes, rank, &record::Process::rank);
+      if (process == record.processes.end()) {
+        process = record.processes.insert(
+            process, {.rank = rank, .pid = remark.pid.value_or(0), .event = {.fate = Fate::running}});
+      }
+      if (remark.event) {
+        process->event = timed(*remark.event);
+        std::string_view rest = text;
+        process->cause = safe::skip(safe::take_field(rest, ";"), 2);
+        process->remark = safe::trim(rest);
+      } else if (!text.empty()) {
+        process->threads = {{.stack = record.stacks.size() - 1}};
+      }
+      if (fate != record::fate_names.end() && process->event.fate == Fate::running)
+        process->event.fate = static_cast<Fate>(fate - record::fate_names.begin());
+    }
+  }
+
+  // A launcher's word counts only for a rank that has said nothing, or has not said which rank it is.
+  void end_run() {
+    const auto first = std::ranges::find(speakers_, run_, &Speaker::run) - speakers_.begin();
+    std::map<int, Speaker*> by_rank;
+    std::vector<Speaker*> nameless;
+    std::string job;
+    for (Speaker& speaker : std::ranges::subrange(speakers_.begin() + first, speakers_.end())) {
+      if (speaker.process.rank) by_rank[*speaker.process.rank] = &speaker;
+      if (!speaker.process.rank && !speaker.stacks.empty()) nameless.push_back(&speaker);
+      if (!speaker.record.job.empty()) job = speaker.record.job;
+    }
+    for (const auto& [remark, event] : job.empty() ? named_by_launcher_ : decltype(named_by_launcher_)()) {
+      for (const int rank : remark->ranks) {
+        const bool is_only_one = nameless.size() == 1 && named_by_launcher_.size() == 1 && remark->ranks.size() == 1;
+        if (!by_rank.contains(rank) && !nameless.empty() && !is_only_one) continue;
+        Speaker*& speaker = by_rank[rank];
+        if (speaker == nullptr) speaker = is_only_one ? nameless[0] : &add_speaker();
+        speaker->process.rank = rank;
+        if (!speaker->has_event()) speaker->process.event = event;
+        if (speaker->record.host.empty()) speaker->record.host = remark->host;
+      }
+    }
+    named_by_launcher_.clear();
+    by_key_.clear();
+    loose_.clear();
+    has_owner_ = false;
+    ++run_;
+  }
+
+  void finish(Speaker& speaker) const {
+    record::Record& record = speaker.record;
+    if (record.job.empty()) record.job = origin_.job + (speaker.run == 0 ? "" : " #" + std::to_string(speaker.run + 1));
+    // Late enough for all failures in a log to count as having come together.
+    record.time_us = origin_.time_us + static_cast<int64_t>(speaker.last_line) + 2 * std::micro::den;
+    const bool has_handler = speaker.has_event() && !speaker.is_rankstack;
+    for (const Printed& printed : speaker.stacks) {
+      speaker.process.threads.push_back({.id = printed.thread.value_or(0), .stack = record.stacks.size()});
+      record.stacks.push_back(make_stack(contents_, printed.frames, has_handler, record));
+      if (!printed.stopped.empty()) record.stacks.back().stopped = printed.stopped;
+    }
+    order_threads(speaker);
+    // A summary only borrows its prefix.
+    if (speaker.stacks.empty() && !speaker.has_event()) return;
+    record.processes.insert(record.processes.begin(), speaker.process);
+    for (const int rank : speaker.alike) {
+      if (rank == speaker.process.rank) continue;
+      record.processes.push_back(speaker.process);
+      std::tie(record.processes.back().rank, record.processes.back().pid) = std::pair(rank, 0);
+    }
+  }
+
+  struct Loose {
+    record::Event event;
+    std::optional<int> thread;
+    size_t line;
+  };
+
+  const LogContents& contents_;
+  const Origin& origin_;
+  std::deque<Speaker> speakers_;
+  std::map<std::string, Speaker*> by_key_;
+  std::map<std::optional<int>, Loose> loose_;  // by the rank in their prefix
+  std::vector<std::pair<const Remark*, record::Event>> named_by_launcher_;
+  std::optional<int> next_thread_;
+  bool has_owner_ = false;
+  size_t line_ = 0;
+  int run_ = 0;
+};
+
+}  // namespace
+
+std::vector<record::Record> make_records(const LogContents& contents, const Origin& origin) {
+  return RecordMaker(contents, origin).make();
+}
+
+}  // namespace rankstack::logs

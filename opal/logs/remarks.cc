@@ -1,0 +1,147 @@
+#include "opal/logs/remarks.h"
+
+#include <re2/set.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "mca/record/read_json.h"
+#include "opal/logs/pattern.h"
+#include "util/safe/strings.h"
+
+namespace rankstack::logs {
+namespace {
+
+using record::Fate;
+using enum Remark::Kind;
+
+struct Wording {
+  Remark::Kind kind;
+  // Its groups are named for the members of Remark. "signal" is a number or a name, and decides the fate if none is
+  // given.
+  const char* pattern;
+  std::optional<Fate> fate = std::nullopt;
+  bool is_fatal_error = false;
+};
+
+#define RANKS R"((?:Ranks? (?P<ranks>\d[\d,-]*)|Process (?P<pid>\d+)))"
+#define WITH_SIGNAL R"((?: \(signal (?P<signal>\d+), [^)]*\))?)"
+#define TAIL R"((?P<consequence>, as a consequence)?(?P<text>[:;] .*)?$)"
+
+// The first that matches counts.
+constexpr std::array wordings{
+    // rankstack, and Open MPI
+    Wording{event, R"(Signal: [^(]*\((?P<signal>\d+)\)$)"},
+    Wording{event, R"(Abort: MPI_Abort, error code (?P<status>-?\d+)$)", Fate::abort},
+    Wording{event, R"(Abort: a fatal MPI error, error code (?P<status>-?\d+)$)", Fate::abort, true},
+    Wording{event, R"(Exit status: (?P<status>\d+)$)", Fate::exited},
+    Wording{identity, R"(Rank: (?P<child>none \(a child of rank )?(?P<ranks>\d+)(?: of (?P<size>\d+))?\)?, thread )"},
+    Wording{identity, R"(Job: (?P<job>[\w.@-]+)(?:, of size (?P<size>\d+))?$)"},
+    Wording{cause, R"(Cause: (?P<text>.+))"},
+    Wording{stack_stops, R"(The stack stops here: (?P<text>.+))"},
+    Wording{alike, RANKS " on this node failed with this stack"},
+    Wording{whereabouts, RANKS " on this node: (?P<text>.+)"},
+    Wording{fates, RANKS ": terminated" WITH_SIGNAL TAIL, Fate::terminated},
+    Wording{fates, RANKS ": vanished" WITH_SIGNAL TAIL, Fate::lost},
+    Wording{fates, RANKS R"(: exited(?: with status (?P<status>\d+))? without MPI_Finalize)" TAIL, Fate::exited},
+    Wording{fates, RANKS R"(: hit a fatal MPI error with code (?P<status>-?\d+))" TAIL, Fate::abort, true},
+    // Launchers, and MPI itself
+    Wording{
+        end_of_job,
+        R"(noticed that process rank (?P<ranks>\d+) with PID \d+ on node (?P<host>[\w-]+)\S* exited on(?: signal (?P<signal>\d+))?)"},
+    Wording{
+        launchers,
+        R"(srun: error: (?P<host>[\w-]+): tasks? (?P<ranks>\d[\d,-]*): (?P<signal>Segmentation fault|Aborted|Floating point exception|Bus error|Illegal instruction))"},
+    Wording{launchers, R"(MPI_ABORT was invoked on rank (?P<ranks>\d+) in communicator MPI_COMM_WORLD)", Fate::abort},
+    Wording{launchers, R"(Abort\((?P<status>-?\d+)\) on node (?P<ranks>\d+).*: application called MPI_Abort)",
+            Fate::abort},
+    Wording{launchers, R"(Abort\((?P<status>-?\d+)\) on node (?P<ranks>\d+))", Fate::abort, true},
+    Wording{owner, R"(STACK TRACE FOR PROC \S*,(?P<ranks>\d+)\](?: \((?P<host>[\w-]+)\S*, PID (?P<pid>\d+)\))?)"},
+    Wording{owner, R"(ATP Stack walkback for Rank (?P<ranks>\d+) starting)"},
+    // Other handlers
+    Wording{thread, R"(Thread (?P<thread>\d+) \(.*:$)"},
+    Wording{event,
+            R"((?:Thread (?P<thread>\d+) .*|Program )(?:received|terminated with) signal (?P<signal>SIG[A-Z]+))"},
+    Wording{event,
+            R"((?:Caught (?:error: .* \()?signal(?: number)?|Process died with signal|Fatal signal) (?P<signal>\d+))"},
+    Wording{event, R"(Caught signal \((?P<signal>[A-Z][a-z ]+)\))"},
+    Wording{event, R"((?:\*\*\* |forrtl: .*?)(?P<signal>SIG[A-Z]+))"},
+    Wording{event, R"((?:ERROR|WARNING): \w+Sanitizer: (?P<signal>SEGV|FPE|BUS|ABRT|ILL)?)", Fate::crash},
+    Wording{event, R"(forrtl: (?:severe|error) \(|Assertion failed in file |: segfault at |traps: .* ip:)",
+            Fate::crash},
+};
+
+std::vector<int> parse_ranks(std::string_view text) {
+  // Each such line is about one node.
+  constexpr size_t most = 4096;
+  std::vector<int> ranks;
+  while (!text.empty()) {
+    std::string_view range = safe::take_field(text, ",");
+    const auto first = safe::parse_number<int>(safe::take_field(range, "-"));
+    const auto last = range.empty() ? first : safe::parse_number<int>(range);
+    if (!first || !last || *last >= record::most_ranks) return {};
+    for (int rank = *first; rank <= *last && ranks.size() < most; ++rank) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+int parse_signal(std::string_view text) {
+  if (const auto number = safe::parse_number<int>(text)) return *number;
+  for (int signal = 1; signal < 32 && !text.empty(); ++signal) {
+    if (text == safe::describe_signal(signal) || text.substr(text.starts_with("SIG") ? 3 : 0) == sigabbrev_np(signal))
+      return signal;
+  }
+  return 0;
+}
+
+std::optional<Fate> fate_by_signal(int signal) {
+  if (signal == 0 || signal == SIGINT) return std::nullopt;
+  if (signal == SIGKILL) return Fate::lost;
+  return signal == SIGTERM ? Fate::terminated : Fate::crash;
+}
+
+// One pass over a line finds the wordings that it has.
+struct Matcher {
+  Matcher() {
+    for (const Wording& wording : wordings) {
+      set.Add(wording.pattern, nullptr);
+      patterns.emplace_back(wording.pattern);
+    }
+    set.Compile();
+  }
+
+  RE2::Set set{RE2::Latin1, RE2::UNANCHORED};
+  std::deque<Pattern> patterns;
+};
+
+}  // namespace
+
+std::optional<Remark> read_remark(std::string_view line) {
+  static const Matcher matcher;
+  std::vector<int> matches;
+  if (!matcher.set.Match({line.begin(), line.size()}, &matches)) return std::nullopt;
+  const int index = std::ranges::min(matches);
+  const Wording& wording = wordings[index];
+  const auto found = matcher.patterns[index].find(line);
+  if (!found) return std::nullopt;
+
+  const auto number = [&](const char* name) { return safe::parse_number<int>((*found)[name]); };
+  Remark remark{.kind = wording.kind,
+                .prefix = std::string(line.substr(0, found->start)),
+                .ranks = parse_ranks((*found)["ranks"]),
+                .size = number("size") <= record::most_ranks ? number("size") : std::nullopt,
+                .pid = number("pid"),
+                .thread = number("thread"),
+                .is_child = !(*found)["child"].empty(),
+                .job = std::string((*found)["job"]),
+                .host = std::string((*found)["host"]),
+                .text = std::string((*found)["text"])};
+  const int signal = parse_signal((*found)["signal"]);
+  if (const std::optional<Fate> fate = wording.fate ? wording.fate : fate_by_signal(signal)) {
+    remark.event = {
+        *fate, {.number = signal}, number("status"), wording.is_fatal_error, !(*found)["consequence"].empty()};
+  }
+  return remark;
+}
+
+}  // namespace rankstack::logs

@@ -1,0 +1,102 @@
+#include "opal/render/node_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "opal/analysis/rank_ranges.h"
+#include "opal/analysis/verdict_text.h"
+#include "opal/render/frame_text.h"
+
+namespace rankstack::render {
+namespace {
+
+using record::Fate;
+using safe::Escaped;
+
+// Processes by what is said of them.
+class Sayings {
+ public:
+  void add(const record::Process& process, const std::string& text) { processes_[text].push_back(&process); }
+
+  // The odd ones come first. The last line may have to stand for several.
+  void write(Lines& lines, size_t most_lines, const char* separator, const char* rest) const {
+    std::vector<std::pair<std::string, Processes>> sorted(processes_.begin(), processes_.end());
+    std::ranges::sort(sorted, {},
+                      [](const auto& entry) { return std::pair(entry.second.size(), entry.second[0]->rank); });
+    if (sorted.size() > most_lines) {
+      // The largest group is never among those.
+      const auto first = sorted.begin() + static_cast<ptrdiff_t>(most_lines) - 2;
+      first->first = rest;
+      for (auto next = first + 1; next != sorted.end() - 1; ++next)
+        first->second.insert(first->second.end(), next->second.begin(), next->second.end());
+      sorted.erase(first + 1, sorted.end() - 1);
+    }
+    for (const auto& [text, processes] : sorted) lines.line(name(processes), separator, Escaped{text});
+  }
+
+ private:
+  using Processes = std::vector<const record::Process*>;
+
+  static std::string name(const Processes& processes) {
+    if (!processes[0]->rank) return fmt::format("Process {}", processes[0]->pid);
+    std::vector<int> ranks;
+    for (const record::Process* process : processes) ranks.push_back(process->rank.value_or(0));
+    return fmt::format("{} {}", ranks.size() == 1 ? "Rank" : "Ranks", analysis::rank_ranges(ranks));
+  }
+
+  std::map<std::string, Processes> processes_;
+};
+
+std::string whereabouts(const record::Record& record, const record::Process& process, size_t callers) {
+  std::vector<analysis::Step> path;
+  if (!process.threads.empty()) path = analysis::call_path(record, record.stacks[process.threads[0].stack], false);
+  for (analysis::Step& step : path) step.function = shortened(step.function);
+  const Fate fate = process.event.fate;
+  if (path.empty())
+    return fate == Fate::finished ? "(finished)" : fmt::format("(not captured: {})", record::name_of(fate));
+  const bool is_notable = fate == Fate::stopped || fate == Fate::unresponsive;
+  return (is_notable ? fmt::format("({}) ", record::name_of(fate)) : "") + analysis::describe_innermost(path, callers);
+}
+
+}  // namespace
+
+void write_bystanders(Lines& lines, const record::Record& record, size_t most_lines, size_t callers) {
+  Sayings places;
+  for (const record::Process& process : record.processes) {
+    if (process.event.is_own_failure() || process.event.fate == Fate::lost) continue;
+    places.add(process, whereabouts(record, process, callers));
+  }
+  places.write(lines, most_lines, " on this node: ", "(elsewhere)");
+}
+
+std::string node_summary(const record::Record& record, size_t speaker) {
+  Sayings events;
+  bool has_loss = false;
+  for (const record::Process& process : record.processes) {
+    const Fate fate = process.event.fate;
+    has_loss |= fate == Fate::lost;
+    if (!record::is_own_doing(fate) && fate != Fate::lost && fate != Fate::terminated) continue;
+    std::string text = analysis::describe_event(process);
+    if (text.starts_with("was ")) text.erase(0, 4);
+    if (process.event.is_consequence) text += ", as a consequence";
+    if (!process.cause.empty()) text += ": " + process.cause;
+    if (!process.remark.empty()) text += "; " + process.remark;
+    events.add(process, text);
+  }
+  return with_lines(process_prefix(record.host, record.processes[speaker].pid).view(), [&](Lines& lines) {
+    lines.line("*** Summary of this node ***");
+    if (record.processes[speaker].rank)
+      lines.line("Job: ", Escaped{record.job}, record.size ? fmt::format(", of size {}", *record.size) : "");
+    events.write(lines, 4, ": ", "ended otherwise");
+    if (has_loss && !analysis::is_loss_witnessed(record) && record.size != std::ssize(record.processes)) {
+      lines.line("If a rank of another node failed first, the launcher did that");
+    }
+    write_bystanders(lines, record, 11, 4);
+    if (!record.notes.empty()) lines.note(record.notes[0]);
+    lines.line("*** End of summary ***");
+  });
+}
+
+}  // namespace rankstack::render

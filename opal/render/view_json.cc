@@ -1,0 +1,125 @@
+// The job view as JSON, and as the page that is drawn from JSON. docs/view.schema.json describes the first.
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+#include "opal/analysis/call_tree.h"
+#include "opal/analysis/rank_ranges.h"
+#include "opal/render/view_formats.h"
+
+namespace rankstack::render {
+namespace {
+
+using analysis::Branch;
+using analysis::Group;
+using analysis::JobView;
+using Json = nlohmann::ordered_json;
+
+constexpr int view_schema = 1;
+
+constexpr std::string_view page =
+#include "page.inc"
+    ;
+
+std::string dump(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
+
+Json encode(const analysis::Step& step) {
+  Json frame{{"function", step.function}, {"file", nullptr}, {"line", nullptr}};
+  if (step.line != 0) frame.update({{"file", step.file}, {"line", step.line}});
+  if (!step.site.empty()) frame["site"] = step.site;
+  if (step.is_library) frame["library"] = true;
+  return frame;
+}
+
+Json encode(const JobView& view, const std::vector<Group>& groups) {
+  Json list = Json::array();
+  for (const Group& group : groups) {
+    Json object{{"ranks", group.ranks}, {"count", group.count}, {"frames", Json::array()}};
+    for (const uint32_t step : group.path | std::views::reverse) object["frames"].push_back(encode(view.steps[step]));
+    if (group.is_cause) object["cause"] = true;
+    if (!group.state.empty()) object["state"] = group.state;
+    if (!group.incomplete.empty()) object["incomplete"] = group.incomplete;
+    if (!group.threads.empty()) object["thread_names"] = group.threads;
+    list.push_back(std::move(object));
+  }
+  return list;
+}
+
+Json encode_for_page(const std::vector<Branch>& branches, bool are_threads) {
+  Json list = Json::array();
+  for (const Branch& branch : branches) {
+    Json object{{"members", escaped(analysis::name_members(branch, are_threads))},
+                {"steps", std::vector(branch.steps.begin(), branch.steps.end())},
+                {"forks", encode_for_page(branch.forks, are_threads)}};
+    if (branch.has_cause) object["cause"] = true;
+    if (branch.lacks_callers) object["detached"] = true;
+    if (const Group* group = branch.group) {
+      object.update({{"ranges", analysis::to_ranges(group->ranks)},
+                     {"state", escaped(group->state)},
+                     {"incomplete", escaped(group->incomplete)}});
+    }
+    list.push_back(std::move(object));
+  }
+  return list;
+}
+
+std::string replace_all(std::string_view text, char letter, std::string_view replacement) {
+  std::string result;
+  for (const char& each : text) result += each == letter ? replacement : std::string_view(&each, 1);
+  return result;
+}
+
+std::string as_html(std::string_view text) {
+  return replace_all(replace_all(escaped(text), '&', "&amp;"), '<', "&lt;");
+}
+
+}  // namespace
+
+std::string view_as_json(const JobView& view) {
+  std::vector<int> missing;
+  std::ranges::merge(view.killed, view.unheard, std::back_inserter(missing));
+  const Json object{{"schema", view_schema},
+                    {"verdict",
+                     {{"kind", record::name_of(view.verdict.kind)},
+                      {"ranks", view.verdict.ranks},
+                      {"summary", view.verdict.summary}}},
+                    {"job", view.job},
+                    {"size", view.size ? Json(*view.size) : Json()},
+                    {"hosts", view.hosts},
+                    {"groups", encode(view, view.groups)},
+                    {"other_threads", encode(view, view.other_threads)},
+                    {"not_captured", missing},
+                    {"notes", view.notes}};
+  return dump(object) + '\n';
+}
+
+std::string view_as_html(const JobView& view) {
+  Json data{{"size", view.size.value_or(0)},
+            {"steps", Json::array()},
+            {"tree", encode_for_page(analysis::make_tree(view.groups), view.are_groups_of_threads)},
+            {"threads", encode_for_page(analysis::make_tree(view.other_threads), true)},
+            {"notes", Json::array()}};
+  for (analysis::Step step : view.steps) {
+    const std::string function = escaped(std::exchange(step.function, {}));
+    data["steps"].push_back(Json::array({function, escaped(analysis::describe(step)), step.is_library}));
+  }
+  for (const auto& notes : {describe_missing(view), view.notes}) {
+    for (const std::string& note : notes) data["notes"].push_back(escaped(note));
+  }
+
+  const std::map<std::string_view, std::string> fillings{{"KIND", std::string(record::name_of(view.verdict.kind))},
+                                                         {"SUMMARY", as_html(view.verdict.summary)},
+                                                         {"JOB", as_html(describe_job(view))},
+                                                         // Nothing in it can then end its element.
+                                                         {"DATA", replace_all(dump(data), '<', "\\u003c")}};
+  std::string html;
+  std::string_view rest = page;
+  for (size_t start = 0; (start = rest.find("{{")) != std::string_view::npos;) {
+    const size_t end = rest.find("}}", start);
+    html.append(rest.substr(0, start)).append(fillings.at(rest.substr(start + 2, end - start - 2)));
+    rest.remove_prefix(end + 2);
+  }
+  return html.append(rest);
+}
+
+}  // namespace rankstack::render

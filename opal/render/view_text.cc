@@ -1,0 +1,104 @@
+// The job view for a terminal.
+#include <fmt/format.h>
+
+#include "opal/analysis/call_tree.h"
+#include "opal/analysis/rank_ranges.h"
+#include "opal/render/frame_text.h"
+#include "opal/render/view_formats.h"
+
+namespace rankstack::render {
+namespace {
+
+using analysis::Branch;
+using analysis::JobView;
+
+// Parameters of the terminal's "select graphic rendition".
+constexpr std::string_view plain;
+constexpr std::string_view bold = "1";
+constexpr std::string_view faint = "2";
+constexpr std::string_view alarming = "1;31";
+
+class Page {
+ public:
+  Page(const JobView& view, bool has_colour) : view_(view), has_colour_(has_colour) {}
+
+  std::string write() {
+    const analysis::Verdict& verdict = view_.verdict;
+    line("", fmt::format("Verdict: {}. {}", record::name_of(verdict.kind), verdict.summary),
+         verdict.kind == record::Fate::running ? bold : alarming);
+    text_ += '\n';
+    line("", describe_job(view_), plain);
+    write_branches(analysis::make_tree(view_.groups), "", view_.are_groups_of_threads);
+    for (const std::string& missing : describe_missing(view_)) line("", missing, plain);
+    if (!view_.other_threads.empty()) {
+      text_ += "\nOther threads\n";
+      write_branches(analysis::make_tree(view_.other_threads), "", true);
+    }
+    if (!view_.notes.empty()) text_ += '\n';
+    for (const std::string& note : view_.notes) line("Note: ", note, plain);
+    return std::move(text_);
+  }
+
+ private:
+  void line(std::string_view lead, std::string_view content, std::string_view style) {
+    const bool is_styled = has_colour_ && !style.empty();
+    text_.append(lead)
+        .append(is_styled ? fmt::format("\033[{}m", style) : "")
+        .append(escaped(content))
+        .append(is_styled ? "\033[0m\n" : "\n");
+  }
+
+  void write_branches(const std::vector<Branch>& branches, const std::string& indent, bool are_threads) {
+    for (const Branch& branch : branches) {
+      const bool is_last = &branch == &branches.back();
+      const std::string inner = indent + (is_last ? "   " : "|  ");
+      line(indent + (is_last ? "`- " : "+- "), analysis::name_members(branch, are_threads),
+           branch.has_cause ? alarming : bold);
+      if (branch.lacks_callers && !branch.steps.empty()) line(inner, "...", faint);
+      for (const uint32_t index : branch.steps) {
+        analysis::Step step = view_.steps[index];
+        step.function = shortened(step.function);
+        line(inner, analysis::describe(step), step.is_library ? faint : plain);
+      }
+      write_branches(branch.forks, inner, are_threads);
+      if (branch.group == nullptr) continue;
+      if (!branch.group->state.empty()) line(inner, "=> " + branch.group->state, branch.has_cause ? alarming : bold);
+      if (!branch.group->incomplete.empty()) line(inner, "(incomplete: " + branch.group->incomplete + ")", faint);
+    }
+  }
+
+  const JobView& view_;
+  bool has_colour_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string escaped(std::string_view text) {
+  std::string result;
+  safe::append_escaped(text, [&](std::string_view piece) { result += piece; });
+  return result;
+}
+
+std::string describe_job(const JobView& view) {
+  std::vector<std::string> facts;
+  if (view.size && !view.are_groups_of_threads)
+    facts.push_back(fmt::format("{} rank{}", *view.size, *view.size == 1 ? "" : "s"));
+  if (view.hosts.size() > 3) facts.push_back(fmt::format("seen on {} nodes", view.hosts.size()));
+  if (view.hosts.size() <= 3 && !view.hosts.empty())
+    facts.push_back(fmt::format("seen on {}", fmt::join(view.hosts, ", ")));
+  return fmt::format("Job {}{}{}", view.job, facts.empty() ? "" : ": ", fmt::join(facts, ", "));
+}
+
+std::vector<std::string> describe_missing(const JobView& view) {
+  std::vector<std::string> lines;
+  if (!view.killed.empty())
+    lines.push_back("Not captured, since the launcher left no time: " + analysis::name_ranks(view.killed));
+  if (!view.unheard.empty()) lines.push_back("Not captured, and in no record: " + analysis::name_ranks(view.unheard));
+  return lines;
+}
+
+std::string view_as_text(const JobView& view) { return Page(view, false).write(); }
+std::string view_in_colour(const JobView& view) { return Page(view, true).write(); }
+
+}  // namespace rankstack::render

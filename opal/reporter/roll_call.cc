@@ -1,0 +1,103 @@
+#include "opal/reporter/roll_call.h"
+
+#include <algorithm>
+
+#include "opal/capture/survivors.h"
+
+namespace rankstack::reporter {
+namespace {
+
+using namespace std::chrono_literals;
+using node::Member;
+using node::Roster;
+using node::Survey;
+using record::Fate;
+using safe::Deadline;
+
+Survey take_survey(Roster& roster) {
+  Survey survey = roster.survey();
+  // Hydra kills the other ranks at once, and they should be seen to go.
+  const auto moment = Deadline::after(roster.vanished.empty() ? 0ms : 20ms);
+  const auto end = Deadline::after(node::sampling_time + 200ms);
+  for (bool is_waiting = true; is_waiting;) {
+    is_waiting = survey.collect(end) || !moment.passed();
+    roster.listen(Deadline::after(is_waiting ? 1ms : 0ms));
+    for (const Member& member : roster.members) {
+      const auto entry = std::ranges::find(survey.others, member.key(), &node::RollEntry::key);
+      if (entry != survey.others.end()) entry->fate = roster.is_terminating(member) ? Fate::terminated : member.fate;
+    }
+  }
+  return survey;
+}
+
+bool has_launcher_begun_to_kill(const Roster& roster) {
+  return !roster.terminations.empty() || std::ranges::none_of(roster.members, [](const Member& member) {
+    return member.fate == Fate::running && !member.has_had_sigterm && !member.vitals.state().is_dying;
+  });
+}
+
+void add_vanished(Roster& roster, Survey& survey, bool is_loss, capture::Targets& targets) {
+  const bool are_all_lost = is_loss && !has_launcher_begun_to_kill(roster);
+  for (Member* member : roster.vanished) {
+    const bool is_cause = are_all_lost || (is_loss && member == roster.vanished.front());
+    const bool has_stacks =
+        roster.is_terminating(*member) || std::ranges::any_of(survey.samples, [&](const auto& sample) {
+          return key_of(*sample.request) == member->key();
+        });
+    if (!is_cause && has_stacks) continue;
+    survey.forget(member->key());
+
+    capture::Target& target = targets.emplace_back(
+        node::Caller{std::make_unique<node::Request>(*member->joined.request), std::move(member->joined.attachments)});
+    record::Event& event = target.request.event = member->end->event;
+    if (is_cause) {
+      target.cause = member->end->cause;
+      target.remark = member->end->last_seen;
+    } else if (event.fate != Fate::terminated) {
+      event.fate = member->has_had_sigterm ? Fate::terminated : Fate::killed;
+      if (member->has_had_sigterm) event.signal.number = SIGTERM;
+    }
+    member->fate = event.fate;
+  }
+}
+
+void add_terminated(Roster& roster, Survey& survey, capture::Targets& targets) {
+  for (node::Termination& termination : roster.terminations) {
+    survey.forget(termination.key);
+    std::optional<node::Caller> sample = std::exchange(termination.sample, std::nullopt);
+    if (!sample) continue;
+    const int rank = sample->request->identity.rank;
+    const bool is_script = std::ranges::any_of(roster.members, [&](const Member& member) {
+      return member.joined.request->identity.rank == rank && member.fate != Fate::finished &&
+             member.key() != termination.key;
+    });
+    if (!is_script) {
+      targets.emplace_back(std::move(*sample));
+      continue;
+    }
+    // The script that started a rank has had the signal too, or in its place.
+    for (node::Caller& survivor : survey.samples) {
+      if (survivor.request->identity.rank != rank) continue;
+      survivor.request->event = sample->request->event;
+      for (const auto stream : {node::stdout_fd, node::stderr_fd}) {
+        survivor.attachments[stream] = std::move(sample->attachments[stream]);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void call_roll(Roster& roster, bool is_loss, capture::Targets& targets) {
+  Survey survey = take_survey(roster);
+  add_vanished(roster, survey, is_loss, targets);
+  add_terminated(roster, survey, targets);
+  if (!roster.members.empty()) {
+    capture::add_survivors(survey, roster.members.front().joined.request->identity, targets, Deadline::after(2s));
+  }
+  for (capture::Target& target : targets) {
+    target.request.event.is_consequence = is_loss && target.request.event.fate == Fate::terminated;
+  }
+}
+
+}  // namespace rankstack::reporter

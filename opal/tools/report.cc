@@ -1,0 +1,193 @@
+// `rankstack report`: gathers records, report files and logs, and shows the newest job among them.
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
+#include "opal/analysis/job.h"
+#include "opal/logs/filter.h"
+#include "opal/logs/log_records.h"
+#include "opal/logs/pattern.h"
+#include "opal/tools/log_setup.h"
+#include "opal/tools/record_file.h"
+#include "opal/tools/show_view.h"
+#include "util/process/parallel.h"
+#include "util/safe/strings.h"
+
+namespace rankstack::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Source {
+  std::string path;
+  bool was_named = true;  // by the user, and not found in a folder
+  int64_t time_us = 0;
+  // From the name of a BASE.VPID.PID or BASE.PID.
+  std::optional<int> rank;
+  std::optional<int> pid;
+
+  RecordFile read;
+  bool is_log = false;
+  std::string log;  // of one that cannot be opened twice, as far as it has been read
+  safe::ScopedFd pipe;
+  bool has_failed = false;
+
+  std::string name() const { return path == "-" ? "standard input" : path; }
+};
+
+Source make_source(const std::string& path, bool was_named) {
+  static const logs::Pattern report_name(R"(^.+?(?:\.(?P<rank>\d{1,7}))?\.(?P<pid>\d+)$)");
+  Source source{.path = path, .was_named = was_named};
+  const std::string_view name = safe::base_name(path);
+  if (const auto found = report_name.find(name)) {
+    source.rank = safe::parse_number<int>((*found)["rank"]);
+    source.pid = safe::parse_number<int>((*found)["pid"]);
+  }
+  return source;
+}
+
+std::vector<Source> list_sources(const std::vector<std::string>& paths) {
+  std::vector<Source> sources;
+  for (const std::string& path : paths) {
+    if (std::error_code told_later; path == "-" || !fs::is_directory(path, told_later)) {
+      sources.push_back(make_source(path, true));
+      continue;
+    }
+    std::set<fs::path> files;
+    for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
+      if (std::error_code gone; entry.is_regular_file(gone)) files.insert(entry.path().lexically_normal());
+    }
+    for (const fs::path& file : files) {
+      Source source = make_source(file, false);
+      if (source.pid || file.extension() == ".jsonl") sources.push_back(std::move(source));
+    }
+  }
+  return sources;
+}
+
+// Reads it if it is a record, and otherwise only finds out whether it is a log.
+void examine(Source& source) {
+  safe::ScopedFd fd = source.path == "-" ? safe::ScopedFd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3))
+                                         : safe::open_file(source.path.c_str());
+  struct stat status{};
+  if (!fd || fstat(fd.get(), &status) != 0) {
+    source.read.messages = {safe::Message("cannot read ", source.name(), ": ", safe::Error{fd.error()}).c_str()};
+    source.has_failed = source.was_named;
+    return;
+  }
+  source.time_us = status.st_mtim.tv_sec * std::micro::den + status.st_mtim.tv_nsec / 1000;
+  Input input(fd.get(), source.name());
+  const std::string_view start = input.read();
+  if (is_record_file(source.path, start)) {
+    source.read = read_record_file(source.name(), start, input);
+    return;
+  }
+  // A folder may hold cores and checkpoints with such names too.
+  source.is_log = source.was_named || safe::first(start, 200).find("] *** Process ") != std::string_view::npos;
+  if (source.path == "-" || !S_ISREG(status.st_mode)) {
+    source.log = start;
+    source.pipe = std::move(fd);
+  }
+}
+
+std::vector<record::Record> read_log(Source& source, const logs::Origin& origin, logs::BinaryFinder& finder,
+                                     logs::Annotator& annotator) {
+  const safe::ScopedFd fd = source.pipe ? std::move(source.pipe) : safe::open_file(source.path.c_str());
+  Input input(fd.get(), source.name());
+  finder.set_log_folder(fs::path(source.path).parent_path());
+  logs::LogReader reader;
+  logs::Filter filter(annotator, [&](std::string_view text) { reader.feed(text); });
+  std::string_view chunk = source.log.empty() ? input.read() : source.log;
+  warn_if_not_text(chunk, source.name());
+  for (; !chunk.empty(); chunk = input.read()) filter.feed(chunk);
+  filter.finish();
+
+  std::vector<record::Record> records = logs::make_records(reader.finish(), origin);
+  if (records.empty()) print_message(source.name() + " is not a record, and has no stack in it");
+  return records;
+}
+
+// Stock Open MPI's files name no job. Those of one job are written before its launcher has killed the ranks.
+constexpr int64_t longest_teardown_us = 2'000'000;
+
+void add_logs(const Assignments& assignments, const logs::Places& places, std::vector<Source>& sources,
+              std::vector<record::Record>& records) {
+  std::set<std::pair<std::optional<int>, int>> recorded_processes;
+  std::set<std::pair<std::string, std::string>> recorded_nodes;
+  std::erase_if(sources, [](const Source& source) { return !source.is_log; });
+  if (sources.empty()) return;
+  for (const record::Record& record : records) {
+    if (record.is_snapshot) continue;
+    recorded_nodes.emplace(record.job, record.host);
+    for (const record::Process& process : record.processes) {
+      if (process.event.is_own_failure()) recorded_processes.emplace(process.rank, process.pid);
+    }
+  }
+  std::erase_if(sources, [&](const Source& source) {
+    return source.pid && recorded_processes.contains({source.rank, *source.pid});
+  });
+  std::ranges::stable_sort(sources, {}, &Source::time_us);
+
+  logs::BinaryFinder finder(places, symbolizer_options(assignments, places));
+  logs::Annotator annotator(finder);
+  logs::Origin origin;
+  for (Source& source : sources) {
+    if (origin.job.empty() || (source.pid && source.time_us - origin.time_us > longest_teardown_us))
+      origin.job = safe::base_name(source.name());
+    std::tie(origin.time_us, origin.rank) = std::tie(source.time_us, source.rank);
+    for (record::Record& record : read_log(source, origin, finder, annotator)) {
+      if (!recorded_nodes.contains({record.job, record.host})) records.push_back(std::move(record));
+    }
+  }
+}
+
+const analysis::Job& choose_job(const std::vector<analysis::Job>& jobs, const std::string& wanted) {
+  const auto chosen = std::find_if(jobs.rbegin(), jobs.rend(),
+                                   [&](const analysis::Job& job) { return wanted.empty() || job[0].job == wanted; });
+  constexpr size_t most_named = 8;
+  std::vector<std::string> others;
+  for (auto job = jobs.rbegin(); job != jobs.rend() && others.size() <= most_named; ++job) {
+    if (job != chosen) others.push_back(others.size() < most_named ? (*job)[0].job : "...");
+  }
+  if (chosen == jobs.rend())
+    throw std::runtime_error(fmt::format("there is no job {}, only {}", wanted, fmt::join(others, ", ")));
+  if (wanted.empty() && !others.empty()) {
+    print_message(
+        fmt::format("this is the newest of {} jobs; --job chooses another: {}", jobs.size(), fmt::join(others, ", ")));
+  }
+  return *chosen;
+}
+
+}  // namespace
+
+int report(const Assignments& assignments, const logs::Places& places, const std::vector<std::string>& paths,
+           const ViewChoice& choice, const std::string& job) {
+  std::vector<Source> sources = list_sources(paths.empty() ? std::vector<std::string>{"."} : paths);
+  for (const Source& source : sources) {
+    if (std::error_code absent; !choice.file.empty() && fs::equivalent(source.path, choice.file, absent)) {
+      throw std::runtime_error(choice.file + " is one of the files to be read, so it is not written to");
+    }
+  }
+  process::parallel_for(sources.size(), true, [&](size_t index) { examine(sources[index]); });
+
+  const bool has_failed = std::ranges::any_of(sources, &Source::has_failed);
+  const bool has_sources = !sources.empty() && sources[0].was_named;
+  std::vector<record::Record> records;
+  for (Source& source : sources) {
+    for (const std::string& message : source.read.messages) print_message(message);
+    std::ranges::move(source.read.records, std::back_inserter(records));
+  }
+  add_logs(assignments, places, sources, records);
+  if (records.empty() && has_sources) return 1;
+  if (records.empty()) {
+    throw std::runtime_error(
+        fmt::format("{} has no record of a job; name a job's log, or run the job with opal_stacktrace_output=file",
+                    paths.empty() ? "this folder" : paths[0]));
+  }
+  show_view(choose_job(analysis::sort_into_jobs(std::move(records)), job), choice);
+  return has_failed ? 1 : 0;
+}
+
+}  // namespace rankstack::tools
