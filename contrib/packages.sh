@@ -6,8 +6,9 @@ build_packages=(g++ make autoconf automake pkgconf libdw-dev libdeflate-dev libz
   nlohmann-json3-dev libcli11-dev libre2-dev libiberty-dev)
 example_packages=(openmpi-bin libopenmpi-dev)
 test_packages=(libgtest-dev libgmock-dev mpich libmpich-dev gfortran clang-19 lld-19 libclang-rt-19-dev dwz gdb
-  python3 default-jdk-headless llvm-19 time iproute2 debuginfod libgoogle-glog-dev)
-lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)
+  python3 default-jdk-headless llvm-19 time iproute2 debuginfod libgoogle-glog-dev
+  slurmctld slurmd slurm-client munge chromium graphviz python3-jsonschema python3-mpi4py)
+lint_packages=(clang-format-19 clang-tidy-22 shellcheck git)
 
 install_packages() {
   local package missing=() as_root=()

@@ -15,7 +15,9 @@ struct Event {
   std::optional<int> status;    // the code of an abort, or the status of an exit
   bool is_fatal_error = false;  // an abort that the program did not ask for
   bool is_consequence = false;  // it only followed from what happened to another process
-  int64_t time_us = 0;          // since 1970; 0 if unknown
+  // Of a lost rank: it went first, but no other of its node outlived it. So the launcher may have killed them all.
+  bool is_with_whole_node = false;
+  int64_t time_us = 0;  // since 1970; 0 if unknown
 
   // Such a process gets a report of its own.
   bool is_own_failure() const { return is_own_doing(fate) && !is_consequence; }

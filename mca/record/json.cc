@@ -83,12 +83,13 @@ json encode(const Findings& findings) {
 
 json encode_event(const Process& process) {
   const Signal& signal = process.event.signal;
-  json event{{"kind", name_of(process.event.fate)}, {"time_us", process.event.time_us}};
+  json event{{"kind", name_of(process.event.fate)}};
   add_if_set(event, "signal", signal.number);
   if (signal.number != 0 && signal.code != safe::unknown_signal_code) event["code"] = signal.code;
   if (process.event.status) event["status"] = *process.event.status;
   add_if_set(event, "fatal_error", process.event.is_fatal_error);
   add_if_set(event, "consequence", process.event.is_consequence);
+  add_if_set(event, "with_whole_node", process.event.is_with_whole_node);
   add_if_set(event, "remark", process.remark);
   add_if_set(event, "errno", signal.error);
   add_if_set(event, "cause", process.cause);
@@ -106,6 +107,7 @@ json encode(const Process& process) {
               {"load_biases", json::object()},
               {"probes", json::object()}};
   if (process.is_child) object["child_of_rank"] = or_null(process.rank);
+  add_if_set(object, "time_us", process.event.time_us);
   add_if_set(object, "started_us", process.started_us);
   add_if_set(object, "uncaptured_threads", process.uncaptured_threads);
   for (const Thread& thread : process.threads) {

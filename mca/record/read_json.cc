@@ -41,6 +41,10 @@ std::optional<size_t> index_member(const json& object, const char* name, size_t 
   return value.get<size_t>();
 }
 
+int64_t time_member(const json& object, const char* name, int64_t otherwise) {
+  return static_cast<int64_t>(index_member(object, name, size_t{1} << 62).value_or(otherwise));
+}
+
 uint64_t hex_member(const json& object, const char* name) {
   return safe::parse_number<uint64_t>(safe::skip(optional_member<std::string>(object, name), 2), 16).value_or(0);
 }
@@ -65,15 +69,15 @@ Frame read_frame(const json& object, const Record& record) {
   return frame;
 }
 
-Event read_event(const json& object, const Record& record) {
+Event read_event(const json& object, int64_t time_us) {
   const auto* kind = std::ranges::find(fate_names, optional_member<std::string>(object, "kind"));
   if (kind == fate_names.end()) throw std::invalid_argument("a process has no event of a known kind");
-  Event event{
-      .fate = static_cast<Fate>(kind - fate_names.begin()),
-      .signal = {.number = optional_member<int>(object, "signal")},
-      .is_fatal_error = optional_member<bool>(object, "fatal_error"),
-      .is_consequence = optional_member<bool>(object, "consequence"),
-      .time_us = static_cast<int64_t>(index_member(object, "time_us", size_t{1} << 62).value_or(record.time_us))};
+  Event event{.fate = static_cast<Fate>(kind - fate_names.begin()),
+              .signal = {.number = optional_member<int>(object, "signal")},
+              .is_fatal_error = optional_member<bool>(object, "fatal_error"),
+              .is_consequence = optional_member<bool>(object, "consequence"),
+              .is_with_whole_node = optional_member<bool>(object, "with_whole_node"),
+              .time_us = time_us};
   if (object.contains("status")) event.status = optional_member<int>(object, "status");
   return event;
 }
@@ -84,8 +88,8 @@ Process read_process(const json& object, const Record& record) {
   Process process{.rank = parent ? parent : index_member(object, "rank", most_ranks),
                   .is_child = parent.has_value(),
                   .pid = optional_member<int>(object, "pid"),
-                  .started_us = optional_member<int64_t>(object, "started_us"),
-                  .event = read_event(event, record),
+                  .started_us = time_member(object, "started_us", 0),
+                  .event = read_event(event, time_member(object, "time_us", record.time_us)),
                   .cause = optional_member<std::string>(event, "cause"),
                   .remark = optional_member<std::string>(event, "remark")};
   for (const json& thread : list(object, "threads")) {
@@ -110,8 +114,7 @@ Record read_record(const json& object) {
   Record record{.job = optional_member<std::string>(object, "job"),
                 .size = index_member(object, "size", most_ranks + 1),
                 .host = optional_member<std::string>(object, "host"),
-                .time_us = static_cast<int64_t>(
-                    index_member(object, "time_us", size_t{1} << 62).value_or(seconds * std::micro::den)),
+                .time_us = time_member(object, "time_us", static_cast<int64_t>(seconds) * std::micro::den),
                 .is_snapshot = optional_member<bool>(object, "snapshot"),
                 .notes = optional_member<std::vector<std::string>>(object, "notes")};
   for (const json& module : list(object, "modules")) {

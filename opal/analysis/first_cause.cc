@@ -23,13 +23,11 @@ struct Suspect : Sighting {
 std::vector<Suspect> list_suspects(std::span<const record::Record> records) {
   std::vector<Suspect> suspects;
   for (const record::Record& record : records) {
-    const bool is_witnessed = is_loss_witnessed(record);
     for (const record::Process& process : record.processes) {
       const record::Event& event = process.event;
-      const bool is_unproven_loss = event.fate == Fate::lost && !is_witnessed && process.cause.empty();
       if (record::is_own_doing(event.fate) || event.fate == Fate::lost || event.fate == Fate::terminated) {
         suspects.push_back(
-            {{&record, &process}, is_unproven_loss || event.is_fatal_error || event.fate == Fate::terminated});
+            {{&record, &process}, event.is_with_whole_node || event.is_fatal_error || event.fate == Fate::terminated});
       }
     }
   }
@@ -58,13 +56,6 @@ std::vector<Step> path_of(const Sighting& sighting) {
 }
 
 }  // namespace
-
-bool is_loss_witnessed(const record::Record& record) {
-  const auto count = [&](Fate fate) {
-    return std::ranges::count(record.processes, fate, [](const auto& each) { return each.event.fate; });
-  };
-  return count(Fate::killed) == 0 && count(Fate::lost) + count(Fate::finished) != std::ssize(record.processes);
-}
 
 std::vector<Sighting> find_causes(std::span<const record::Record> records) {
   const std::vector<Suspect> suspects = list_suspects(records);

@@ -17,8 +17,4 @@ struct Sighting {
 // The processes that share the blame, all with one fate, and the first of them first. Empty if nothing went wrong.
 std::vector<Sighting> find_causes(std::span<const record::Record> records);
 
-// For a record with a lost rank: whether another rank of the node outlived it, so that the launcher cannot have
-// killed it along with the rest.
-bool is_loss_witnessed(const record::Record& record);
-
 }  // namespace rankstack::analysis

@@ -98,9 +98,8 @@ class ViewMaker {
     const record::Process& process = *sighting.process;
     const bool is_cause = is_cause_.contains(&process);
     const Fate fate = process.event.fate;
-    const bool is_torn_down = fate == Fate::killed ||
-                              (fate == Fate::lost && process.cause.empty() && !is_loss_witnessed(*sighting.record)) ||
-                              (fate == Fate::terminated && !has_stack(sighting));
+    const bool is_torn_down =
+        fate == Fate::killed || process.event.is_with_whole_node || (fate == Fate::terminated && !has_stack(sighting));
     if (is_rank(process) && !is_cause && is_torn_down) return view_.killed.push_back(*process.rank);
 
     Group& group = join(view_.groups, sighting, process.threads.empty() ? nullptr : process.threads.data(),

@@ -145,8 +145,7 @@ Verdict state_verdict(std::span<const Sighting> causes, std::span<const Sighting
     verdict.summary = tell_of(causes, std::ranges::count_if(view.groups, &Group::is_cause));
     if (first.process->event.is_consequence) {
       verdict.summary += " That is how MPI ends a rank when another has died or cannot be reached.";
-    } else if (verdict.kind == Fate::lost && first.process->cause.empty() && !is_loss_witnessed(*first.record) &&
-               !view.unheard.empty()) {
+    } else if (first.process->event.is_with_whole_node && !view.unheard.empty()) {
       verdict.summary +=
           " No rank of its node outlived it, so the launcher may have killed it for a failure elsewhere.";
     }

@@ -26,7 +26,7 @@ struct Wording {
 
 #define RANKS R"((?:Ranks? (?P<ranks>\d[\d,-]*)|Process (?P<pid>\d+)))"
 #define WITH_SIGNAL R"((?: \(signal (?P<signal>\d+), [^)]*\))?)"
-#define TAIL R"((?P<consequence>, as a consequence)?(?P<text>[:;] .*)?$)"
+#define TAIL R"((?P<consequence>, as a consequence)?(?P<whole_node>, unless [^:;]*)?(?P<text>[:;] .*)?$)"
 
 // The first that matches counts.
 constexpr std::array wordings{
@@ -138,8 +138,12 @@ std::optional<Remark> read_remark(std::string_view line) {
                 .text = std::string((*found)["text"])};
   const int signal = parse_signal((*found)["signal"]);
   if (const std::optional<Fate> fate = wording.fate ? wording.fate : fate_by_signal(signal)) {
-    remark.event = {
-        *fate, {.number = signal}, number("status"), wording.is_fatal_error, !(*found)["consequence"].empty()};
+    remark.event = {*fate,
+                    {.number = signal},
+                    number("status"),
+                    wording.is_fatal_error,
+                    !(*found)["consequence"].empty(),
+                    !(*found)["whole_node"].empty()};
   }
   return remark;
 }

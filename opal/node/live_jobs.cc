@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <stdexcept>
 
 #include "opal/node/identity.h"
@@ -46,7 +47,17 @@ Identity identity_of(const Candidate& candidate, int pid, int launcher) {
   return identity;
 }
 
-Candidates list_candidates(uid_t user) {
+// A container with a network and a host name of its own is a node of its own.
+bool are_on_one_node(int pid, int other) {
+  return std::ranges::any_of(std::array{"net", "uts"}, [&](const char* kind) {
+    std::error_code unknown;
+    return std::filesystem::equivalent(fmt::format("/proc/{}/ns/{}", pid, kind),
+                                       fmt::format("/proc/{}/ns/{}", other, kind), unknown) ||
+           unknown;
+  });
+}
+
+Candidates list_candidates(uid_t user, int neighbour) {
   Candidates candidates;
   safe::for_each_entry("/proc", [&](std::string_view name) {
     const int pid = safe::parse_number<int>(name).value_or(getpid());
@@ -55,7 +66,7 @@ Candidates list_candidates(uid_t user) {
     Candidate candidate{.environment = '\0' + read_of(pid, "environ")};
     candidate.rank = identity_of(candidate, pid, 0).rank;
     candidate.is_run = candidate.variable(program_variable) == name;
-    if (candidate.rank < 0 && !candidate.is_run) return;
+    if ((candidate.rank < 0 && !candidate.is_run) || !are_on_one_node(pid, neighbour)) return;
     candidate.parent = process::state_of(pid).parent;
     candidate.has_mpi = has_loaded_mpi(pid);
     candidates.emplace(pid, std::move(candidate));
@@ -102,12 +113,12 @@ void add_from_environments(const Candidates& candidates, std::map<std::string, J
 void add_from_keepers(std::map<std::string, Job>& jobs) {
   const std::string start = fmt::format(" @{}", keeper_address("").name());
   const std::string sockets = process::read_text("/proc/net/unix");
-  std::map<std::string, bool> names;
+  std::set<std::string> names;
   for (size_t place = 0; (place = sockets.find(start, place)) != std::string::npos;) {
     place += start.size();
-    names[sockets.substr(place, sockets.find('\n', place) - place)];
+    names.insert(sockets.substr(place, sockets.find('\n', place) - place));
   }
-  for (const auto& [name, unused] : names) {
+  for (const std::string& name : names) {
     const Survey roll(name, {Note::asks_for_roll}, safe::Deadline::after(1s));
     for (const RollEntry& entry : roll.others) {
       if (entry.fate == record::Fate::finished) continue;
@@ -185,7 +196,7 @@ LiveJob find_live_job(std::optional<int> pid) {
     user = process::labelled_number(status, "Uid:").value_or(user);
   }
   std::map<std::string, Job> by_name;
-  add_from_environments(list_candidates(user), by_name);
+  add_from_environments(list_candidates(user, pid.value_or(getpid())), by_name);
   add_from_keepers(by_name);
 
   std::vector<Job> jobs;

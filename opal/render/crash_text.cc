@@ -114,14 +114,15 @@ std::string crash_text(const record::Record& record, std::span<const size_t> pro
   const record::Thread& thread = process.threads.front();
   const record::Stack& stack = record.stacks[thread.stack];
   return with_lines(process_prefix(record.host, process.pid).view(), [&](Lines& lines) {
-    lines.header({process.event, process.rank.value_or(-1), record.size.value_or(-1), process.is_child, thread.id,
-                  thread.name, record.job});
+    lines.header(
+        {process.event, process.rank.value_or(-1), record.size.value_or(-1), process.is_child, thread.id, thread.name});
     if (processes.size() > 1) write_alike(lines, record, processes);
     if (!process.cause.empty()) lines.line("Cause: ", Escaped{process.cause});
     write_frames(lines, record, process, stack);
     write_other_threads(lines, record, process);
     write_bystanders(lines, record, 6, 1);
     write_probes(lines, record, processes);
+    if (process.rank) lines.job(record.job);
     write_modules(lines, record, stack);
     for (const std::string& note : record.notes) lines.note(note);
     lines.footer();

@@ -73,14 +73,14 @@ void write_bystanders(Lines& lines, const record::Record& record, size_t most_li
 
 std::string node_summary(const record::Record& record, size_t speaker) {
   Sayings events;
-  bool has_loss = false;
   for (const record::Process& process : record.processes) {
     const Fate fate = process.event.fate;
-    has_loss |= fate == Fate::lost;
     if (!record::is_own_doing(fate) && fate != Fate::lost && fate != Fate::terminated) continue;
     std::string text = analysis::describe_event(process);
     if (text.starts_with("was ")) text.erase(0, 4);
     if (process.event.is_consequence) text += ", as a consequence";
+    if (process.event.is_with_whole_node && record.size != std::ssize(record.processes))
+      text += ", unless the launcher killed it for another node's failure";
     if (!process.cause.empty()) text += ": " + process.cause;
     if (!process.remark.empty()) text += "; " + process.remark;
     events.add(process, text);
@@ -90,10 +90,7 @@ std::string node_summary(const record::Record& record, size_t speaker) {
     if (record.processes[speaker].rank)
       lines.line("Job: ", Escaped{record.job}, record.size ? fmt::format(", of size {}", *record.size) : "");
     events.write(lines, 4, ": ", "ended otherwise");
-    if (has_loss && !analysis::is_loss_witnessed(record) && record.size != std::ssize(record.processes)) {
-      lines.line("If a rank of another node failed first, the launcher did that");
-    }
-    write_bystanders(lines, record, 11, 4);
+    write_bystanders(lines, record, 12, 4);
     if (!record.notes.empty()) lines.note(record.notes[0]);
     lines.line("*** End of summary ***");
   });

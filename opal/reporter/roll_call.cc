@@ -37,6 +37,10 @@ bool has_launcher_begun_to_kill(const Roster& roster) {
 }
 
 void add_vanished(Roster& roster, Survey& survey, bool is_loss, capture::Targets& targets) {
+  // A SIGTERM shows that the launcher is only now setting about the others.
+  const bool is_outlived = !roster.terminations.empty() ||
+                           std::ranges::any_of(roster.members, &Member::has_had_sigterm) ||
+                           !has_launcher_begun_to_kill(roster);
   const bool are_all_lost = is_loss && !has_launcher_begun_to_kill(roster);
   for (Member* member : roster.vanished) {
     const bool is_cause = are_all_lost || (is_loss && member == roster.vanished.front());
@@ -51,6 +55,7 @@ void add_vanished(Roster& roster, Survey& survey, bool is_loss, capture::Targets
         node::Caller{std::make_unique<node::Request>(*member->joined.request), std::move(member->joined.attachments)});
     record::Event& event = target.request.event = member->end->event;
     if (is_cause) {
+      event.is_with_whole_node = event.fate == Fate::lost && !is_outlived && member->end->cause.empty();
       target.cause = member->end->cause;
       target.remark = member->end->last_seen;
     } else if (event.fate != Fate::terminated) {

@@ -120,7 +120,8 @@ TEST_P(Job, RecordStandsAlone) {
             fmt::format("trace-{}.{}.jsonl", record["job"].get<std::string>(), record["host"].get<std::string>()));
   EXPECT_EQ(record["schema"], 1);
   EXPECT_EQ(record["size"], 3);
-  ASSERT_EQ(record["processes"].size(), 1);
+  ASSERT_EQ(record["processes"].size(), 3);
+  EXPECT_EQ(record["processes"][1]["event"], nlohmann::json::parse(R"({"kind": "running"})"));
   const auto& process = record["processes"][0];
   EXPECT_EQ(sandbox.files()[1], fmt::format("trace.2.{}", process["pid"].get<int>()));
   EXPECT_EQ(process["rank"], 2);

@@ -15,9 +15,10 @@ void compose(const node::Request& request, const RawFrames& frames, std::string_
   const node::Identity& identity = request.identity;
   const auto prefix = render::process_prefix(identity.host.data(), request.pid);
   render::Lines lines(text, prefix.view());
-  lines.header({request.event, identity.rank, identity.size, request.is_child, request.thread.id,
-                request.thread.name.data(), identity.job.data()});
+  lines.header(
+      {request.event, identity.rank, identity.size, request.is_child, request.thread.id, request.thread.name.data()});
   frames.write_with_build_ids(lines, request.held_frames, request.held_broke_off);
+  if (identity.rank >= 0) lines.job(identity.job.data());
   lines.note(safe::Message("there are no lines, since the reporter ", reason).view());
   lines.footer();
 }

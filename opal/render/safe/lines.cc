@@ -48,7 +48,6 @@ void Lines::header(const Heading& heading) {
   }
   line("Rank: ", rank.view(), heading.is_child ? ")" : "", ", thread ", heading.thread, " \"",
        Escaped{heading.thread_name}, '"');
-  if (heading.rank >= 0) line("Job: ", Escaped{heading.job});
 }
 
 void Lines::frame(uint32_t depth, const Place& place) {
@@ -69,6 +68,8 @@ void Lines::left_out(uint32_t count, uint32_t cycle) {
 }
 
 void Lines::stopped(std::string_view reason) { line("The stack stops here: ", Escaped{reason}); }
+
+void Lines::job(std::string_view name) { line("Job: ", Escaped{name}); }
 
 void Lines::build_id(std::string_view module, std::string_view id) {
   if (!id.empty()) line("Build ID: ", Escaped{id}, ' ', Escaped{module});

@@ -19,7 +19,6 @@ struct Heading {
   bool is_child = false;
   int thread = 0;
   std::string_view thread_name;
-  std::string_view job;
 };
 
 // Where a frame is. `offset` counts from the symbol if one is named, and else from the module's load bias.
@@ -47,6 +46,8 @@ class Lines {
   void frame(uint32_t depth, const Place& place);
   void left_out(uint32_t count, uint32_t cycle);
   void stopped(std::string_view reason);
+  // So that a log can be sorted into its jobs.
+  void job(std::string_view name);
   void build_id(std::string_view module, std::string_view id);
   void note(std::string_view message);
   void footer();
