@@ -4,12 +4,14 @@ check_PROGRAMS = %D%/rankstack-tests
 endif
 test_rankstack_tests_SOURCES = \
   %D%/crash/c_interface_test.cc %D%/crash/death_test.cc %D%/crash/debug_info_test.cc %D%/crash/degrade_test.cc \
-  %D%/crash/fault_matrix_test.cc %D%/crash/neighbours_test.cc %D%/crash/sink_test.cc %D%/job/command_test.cc \
-  %D%/job/many_ranks_test.cc %D%/job/one_rank_test.cc %D%/job/parameters_test.cc %D%/logs/addresses_test.cc \
-  %D%/logs/finding_test.cc %D%/logs/formats_test.cc %D%/logs/named_formats_test.cc %D%/logs/real_logs_test.cc \
+  %D%/crash/fault_matrix_test.cc %D%/crash/neighbours_test.cc %D%/crash/sink_test.cc %D%/job/cluster_test.cc \
+  %D%/job/command_test.cc %D%/job/endings_test.cc %D%/job/many_ranks_test.cc %D%/job/one_rank_test.cc \
+  %D%/job/parameters_test.cc %D%/job/snapshot_test.cc %D%/logs/addresses_test.cc %D%/logs/finding_test.cc \
+  %D%/logs/formats_test.cc %D%/logs/named_formats_test.cc %D%/logs/real_logs_test.cc %D%/support/generated.h \
   %D%/support/jobs.cc %D%/support/jobs.h %D%/support/logs.h %D%/support/open_counter.h %D%/support/reports.cc \
-  %D%/support/reports.h %D%/support/sandbox.cc %D%/support/sandbox.h %D%/unit/parameters_test.cc \
-  %D%/unit/stack_trace_test.cc %D%/unit/system_test.cc
+  %D%/support/reports.h %D%/support/sandbox.cc %D%/support/sandbox.h %D%/support/views.cc %D%/support/views.h \
+  %D%/unit/parameters_test.cc %D%/unit/stack_trace_test.cc %D%/unit/system_test.cc %D%/view/formats_test.cc \
+  %D%/view/inputs_test.cc %D%/view/verdict_test.cc
 test_rankstack_tests_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 test_rankstack_tests_LDADD = $(own_libraries) $(RE2_LIBS) $(GTEST_LIBS)
 test_rankstack_tests_DEPENDENCIES = $(own_archives)
@@ -39,4 +41,5 @@ clean-local:
 
 .PHONY: stage soak bench
 CLEANFILES += %D%/shard-*.log
-EXTRA_DIST += %D%/fuzz %D%/run %D%/soak %D%/bench %D%/programs %D%/device
+EXTRA_DIST += %D%/fuzz %D%/run %D%/soak %D%/bench %D%/programs %D%/device %D%/view/data \
+  %D%/support/in-slurm %D%/support/two-hosts

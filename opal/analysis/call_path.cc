@@ -84,8 +84,10 @@ void add_steps(const Frame& frame, bool is_crash, std::vector<Step>& path) {
   if (recorded.is_signal_return) return path.push_back({.function = "<signal handler called>", .is_library = true});
   const std::string name = !frame.function.empty() ? frame.function : "??";
   if (frame.kind != ModuleKind::application) {
-    return path.push_back(
-        {.function = name, .site = std::string(frame.function.empty() ? frame.module : ""), .is_library = true});
+    // Without the compiler's suffix for a copy, such as ".constprop.0".
+    return path.push_back({.function = name.substr(0, name.find('.')),
+                           .site = std::string(frame.function.empty() ? frame.module : ""),
+                           .is_library = true});
   }
   for (const dwarf::SourceFrame& source : recorded.source.frames | std::views::reverse) {
     path.push_back(

@@ -48,6 +48,13 @@ class ViewMaker {
     sort_odd_first(view_.other_threads);
     std::ranges::sort(view_.killed);
     view_.verdict = state_verdict(causes_, shown, view_);
+    // Where all were terminated alike, none stands out.
+    const auto is_terminated = [](const Group& group) { return group.is_cause || group.state == finished_state; };
+    if (view_.verdict.kind == Fate::terminated && std::ranges::all_of(view_.groups, is_terminated)) {
+      for (Group& group : view_.groups) {
+        if (!group.path.empty()) std::tie(group.is_cause, group.state) = std::pair(false, "");
+      }
+    }
     return std::move(view_);
   }
 

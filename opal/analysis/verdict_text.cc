@@ -125,7 +125,7 @@ std::string describe_event(const record::Process& process) {
 std::string state_of(const record::Process& process, bool is_cause) {
   const record::Event& event = process.event;
   const bool is_bystander =
-      event.fate == Fate::running || event.fate == Fate::terminated || (event.is_consequence && !is_cause);
+      !is_cause && (event.fate == Fate::running || event.fate == Fate::terminated || event.is_consequence);
   if (is_bystander && !process.threads.empty()) return {};
   std::string state = describe_event(process);
   if (process.is_child) state = fmt::format("a child of rank {} {}", process.rank.value_or(0), state);

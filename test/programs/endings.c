@@ -47,8 +47,7 @@ static void on_sigterm(int signal_number) {
 static void finalize(void) { MPI_Finalize(); }
 
 __attribute__((noinline)) static void use_up_memory(void) {
-  wait_for_file("go");
-  for (;;) memset(nowhere = malloc(1 << 20), 1, 1 << 20);
+  for (int count = 0; count < 1024; count++) memset(nowhere = malloc(1 << 20), 1, 1 << 20);
 }
 
 __attribute__((noinline)) static void end_the_job(int size) {

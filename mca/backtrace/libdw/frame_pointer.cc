@@ -57,9 +57,11 @@ std::optional<uint64_t> recover_frame_pointer(const process::AddressSpace& space
   const std::optional<uint64_t> locals = cpu::fixed_frame_size(code);
   if (!locals) return search_stack(space, *function, sp);
 
-  // The frame pointer and the return address lie above it.
-  const auto saved =
-      std::ranges::count_if(table.rule_at(pc - bias)->saved, [](const auto& place) { return !place.empty(); }) - 2;
+  size_t saved = 0;
+  for (int number = 0; number < cpu::program_counter; ++number) {
+    const bool is_pushed_below = number != cpu::frame_pointer && number != cpu::stack_pointer;
+    saved += is_pushed_below && !table.rule_at(pc - bias)->saved[number].empty() ? 1 : 0;
+  }
   const uint64_t frame = sp + *locals + saved * word;
   uint64_t return_address = 0;
   if (!space.read(frame + word, return_address) || !is_return_address(space, return_address)) {

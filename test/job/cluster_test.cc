@@ -1,0 +1,147 @@
+// Jobs on two hosts, which are network namespaces: under each mpirun, and under a real Slurm. Ranks 0 and 1 are on
+// one, and 2 and 3 on the other.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "test/support/views.h"
+
+namespace rankstack::test {
+namespace {
+
+using testing::StartsWith;
+
+// `settle` waits until the ranks of a job that sleeps have all got there.
+constexpr const char* functions = R"(
+  settle() {
+    until [ $(ls | grep -c '^ready') = 4 ]; do sleep 0.01; done
+    until rm -rf now; "$@" rankstack snapshot --save now; rankstack report now --format folded >folded
+      grep -q 'usleep 1$' folded && grep -q 'Barrier 3$' folded; do :; done
+  }
+)";
+
+void use_the_network(Sandbox& sandbox) {
+  sandbox.set("opal_stacktrace_output", "file");
+  sandbox.set("btl", "self,tcp");
+  sandbox.set("mpi_yield_when_idle", "1");
+  sandbox.environment.erase("OMPI_MCA_oob_tcp_if_include");
+  sandbox.environment.erase("OMPI_MCA_odls_base_sigkill_timeout");
+  sandbox.environment["UCX_TLS"] = "self,posix,tcp";
+}
+
+class TwoHosts : public WayTest {
+ protected:
+  void SetUp() override {
+    WayTest::SetUp();
+    if (getuid() != 0) GTEST_SKIP() << "namespaces need root";
+    use_the_network(sandbox);
+  }
+
+  bool is_hydra() const { return GetParam().mpi == Mpi::mpich; }
+
+  // In the script, `job` runs endings.c, and `on_each_host` any command.
+  void run(const std::string& script) {
+    const Mpi mpi = GetParam().mpi;
+    if (GetParam().has_plugin) sandbox.run({"rankstack", "enable"});
+    const char* options =
+        mpi == Mpi::openmpi5 ? "--bind-to none --prtemca plm_ssh_agent" : "--bind-to none --mca plm_rsh_agent";
+    const std::string launcher = fmt::format("{} {} $REMOTE_SHELL", tool_of(mpi, "mpirun"),
+                                             is_hydra() ? "-launcher ssh -launcher-exec" : options);
+    const std::string definitions = fmt::format(R"(job() {{ exec {0} -host near:2,far:2 -n 4 {1} {2} "$@"; }}
+                                                   on_each_host() {{ {0} -host near,far {3} "$@"; }})",
+                                                launcher, GetParam().has_run ? "rankstack run" : "",
+                                                build("endings.c", mpi), is_hydra() ? "-ppn 1 -n 2" : "--pernode");
+    outcome = sandbox.run(
+        {source_folder() / "test/support/two-hosts", "bash", "-c", functions + definitions + "\n" + script});
+  }
+
+  Outcome outcome;
+};
+
+TEST_P(TwoHosts, BlameOnlyTheRankThatFailedFirst) {
+  for (const auto& [how, verdict] : {std::pair("crash", "crash 3"), std::pair("abort", "abort 3"),
+                                     std::pair("exit", "exited 3"), std::pair("vanish", "lost 3")}) {
+    run(fmt::format("job {} 3", how));
+    const View view = view_from(sandbox);
+    EXPECT_EQ(view.verdict, verdict) << view << outcome;
+    EXPECT_THAT(report_files(sandbox.work), testing::Each(StartsWith("stacktrace.3.")));
+    if (is_hydra()) {
+      EXPECT_THAT(view.summary, HasSubstr("not captured"));
+    } else {
+      EXPECT_THAT(view.groups, ElementsAre(StartsWith("3: "), "0-2: " + in_barrier())) << how << view;
+    }
+    sandbox.run({"sh", "-c", "rm *"});
+  }
+}
+
+TEST_P(TwoHosts, AreMergedInASnapshotAndAtATimeLimit) {
+  run("job sleep 3 & settle on_each_host; kill $!; wait");
+  for (const auto& [folder, verdict] : {std::pair("now", "running"), std::pair(".", "terminated 0-3")}) {
+    const View view = view_from(sandbox, {"rankstack", "report", folder});
+    EXPECT_EQ(view.verdict, verdict) << view << outcome;
+    EXPECT_THAT(view.summary, HasSubstr("on 2 nodes"));
+    EXPECT_THAT(view.groups, ElementsAre(StartsWith("3: main"), "0-2: " + in_barrier()));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, TwoHosts, testing::Values(plugin_4, plugin_5, run_mpich), testing::PrintToStringParamName());
+
+class Slurm : public testing::Test {
+ protected:
+  void SetUp() override {
+    SKIP_WITHOUT(Mpi::openmpi4);
+    for (const char* program : {"srun", "../sbin/slurmctld", "../sbin/slurmd", "../sbin/munged"}) SKIP_WITHOUT(program);
+    if (getuid() != 0) GTEST_SKIP() << "namespaces need root";
+    use_the_network(sandbox);
+  }
+
+  // In the script, $job runs endings.c.
+  void run(const std::string& script) {
+    constexpr const char* definitions = R"sh(
+      job="srun -K -N2 --ntasks-per-node 2 --mpi=pmix rankstack run $0"
+      submit() {
+        id=$(sbatch --parsable -t 10 -N2 --ntasks-per-node 2 --wrap "$job sleep 3")
+        settle srun --overlap --jobid $id -N2 --ntasks-per-node 1
+      }
+      drain() { while [ -n "$(squeue -h)" ]; do sleep 0.1; done; }
+    )sh";
+    outcome = sandbox.run({source_folder() / "test/support/in-slurm", "bash", "-c", functions + (definitions + script),
+                           build("endings.c", Mpi::openmpi4)});
+  }
+
+  void expect(const std::string& folder, const std::string& verdict) {
+    const View view = view_from(sandbox, {"rankstack", "report", folder});
+    EXPECT_EQ(view.verdict, verdict) << view << outcome;
+    // At MPI_Abort, Slurm kills the other nodes' ranks at once.
+    if (verdict == "abort 3") return;
+    EXPECT_THAT(view.groups, ElementsAre(StartsWith("3: "), "0-2: " + in_barrier())) << view;
+  }
+
+  Sandbox sandbox;
+  Outcome outcome;
+};
+
+TEST_F(Slurm, SrunGivesEachVerdict) {
+  run("for how in crash abort exit vanish; do mkdir $how; (cd $how; $job $how 3); done");
+  expect("crash", "crash 3");
+  expect("abort", "abort 3");
+  expect("exit", "exited 3");
+  expect("vanish", "lost 3");
+}
+
+TEST_F(Slurm, SnapshotMergesTheNodesAndScancelIsATermination) {
+  run("submit; rankstack snapshot $(grep -l '^srun$' /proc/[0-9]*/comm | cut -d/ -f3 | head -1) >of-srun; scancel $id; "
+      "drain");
+  expect("now", "running");
+  expect(".", "terminated 0-3");
+  EXPECT_THAT(read_file(sandbox.work / "of-srun"), ContainsRegex("Ranks .* are running"));
+}
+
+// Slurm looks at the time only every 30 seconds.
+TEST_F(Slurm, TimeLimitIsATermination) {
+  run("submit; scontrol update jobid=$id EndTime=now+1; drain");
+  EXPECT_THAT(read_file(sandbox.work / "slurm-1.out"), HasSubstr("DUE TO TIME LIMIT"));
+  expect(".", "terminated 0-3");
+}
+
+}  // namespace
+}  // namespace rankstack::test
