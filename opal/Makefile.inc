@@ -96,6 +96,13 @@ rankstack_CPPFLAGS = $(AM_CPPFLAGS) $(libdir_from_bindir)
 rankstack_LDADD = $(own_libraries) $(RE2_LIBS)
 rankstack_DEPENDENCIES = $(own_archives)
 
+# Not in bindir, where it would shadow the system's own.
+gstackexecdir = $(reporterexecdir)/bin
+nodist_gstackexec_SCRIPTS = gstack
+gstack: %D%/tools/gstack.in Makefile
+	$(AM_V_GEN)sed "s|@bindir_from_here[@]|$$(realpath -ms --relative-to='$(gstackexecdir)' '$(bindir)')|" \
+	  $(srcdir)/%D%/tools/gstack.in >$@
+
 pkgconfigdir = $(libdir)/pkgconfig
 nodist_pkgconfig_DATA = rankstack.pc
 rankstack.pc: %D%/rankstack.pc.in Makefile
@@ -107,14 +114,13 @@ install-exec-hook:
 	$(LN_S) -f librankstack.so.0 '$(DESTDIR)$(libdir)/librankstack.so'
 	$(LN_S) -f ../librankstack.so.0 '$(DESTDIR)$(reporterexecdir)/librankstack.so.0'
 	$(LN_S) -f mca_backtrace_rankstack.so '$(DESTDIR)$(pluginexecdir)/mca_hook_rankstack.so'
-	$(MKDIR_P) '$(DESTDIR)$(reporterexecdir)/bin'
-	$(LN_S) -f "$$(realpath -ms --relative-to='$(reporterexecdir)/bin' '$(bindir)')/rankstack" '$(DESTDIR)$(reporterexecdir)/bin/gstack'
 
 uninstall-hook:
 	rm -f '$(DESTDIR)$(libdir)/librankstack.so' '$(DESTDIR)$(reporterexecdir)/librankstack.so.0' \
-	  '$(DESTDIR)$(pluginexecdir)/mca_hook_rankstack.so' '$(DESTDIR)$(reporterexecdir)/bin/gstack'
+	  '$(DESTDIR)$(pluginexecdir)/mca_hook_rankstack.so'
 	-rmdir '$(DESTDIR)$(reporterexecdir)/bin' '$(DESTDIR)$(pkgdatadir)' '$(DESTDIR)$(reporterexecdir)' '$(DESTDIR)$(pkgincludedir)'
 
-CLEANFILES += page.inc rankstack.pc signal-safety.stamp
-EXTRA_DIST += %D%/rankstack.pc.in %D%/render/page.html %D%/agent/exports.map %D%/ompi/exports.map \
+CLEANFILES += gstack page.inc rankstack.pc signal-safety.stamp
+EXTRA_DIST += %D%/rankstack.pc.in %D%/render/page.html %D%/tools/gstack.in \
+  %D%/agent/exports.map %D%/ompi/exports.map \
   %D%/agent/check-signal-safety %D%/agent/signal-safe-symbols

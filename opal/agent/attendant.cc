@@ -26,7 +26,7 @@ void* attend(void* /*unused*/) {
     node::Attachments attachments;
     const long size = node::receive_message(line, std::as_writable_bytes(std::span(&note, 1)), attachments);
     if (size <= 0 && size != -EAGAIN) break;
-    if (size > 0 && !is_leaving()) answer_survey(attachments[node::reply_fd].get());
+    if (size > 0 && !is_leaving()) answer_survey(attachments[node::reply_fd].get(), note);
   }
   return nullptr;
 }

@@ -57,14 +57,18 @@ std::vector<Step> path_of(const Sighting& sighting) {
 
 }  // namespace
 
+bool has_running(const record::Record& record) {
+  return std::ranges::any_of(record.processes,
+                             [](const record::Process& each) { return each.event.fate == Fate::running; });
+}
+
 std::vector<Sighting> find_causes(std::span<const record::Record> records) {
   const std::vector<Suspect> suspects = list_suspects(records);
   if (suspects.empty()) return {};
   const Suspect& first = find_first(suspects);
   const Fate fate = first.process->event.fate;
   const std::vector<Step> first_path = path_of(first);
-  const bool is_whole_node = std::ranges::none_of(
-      first.record->processes, [](const record::Process& process) { return process.event.fate == Fate::running; });
+  const bool is_whole_node = !has_running(*first.record);
 
   std::map<std::pair<const record::Record*, size_t>, bool> is_same_place;
   const auto shares_blame = [&](const Suspect& suspect) {

@@ -36,6 +36,9 @@ class ViewMaker {
  public:
   explicit ViewMaker(std::span<const record::Record> records) : records_(records), causes_(find_causes(records)) {
     for (const Sighting& cause : causes_) is_cause_.insert(cause.process);
+    // At a time limit, no rank stands out for having been terminated.
+    marks_causes_ =
+        causes_.empty() || causes_[0].process->event.fate != Fate::terminated || has_running(*causes_[0].record);
   }
 
   JobView make() {
@@ -48,13 +51,6 @@ class ViewMaker {
     sort_odd_first(view_.other_threads);
     std::ranges::sort(view_.killed);
     view_.verdict = state_verdict(causes_, shown, view_);
-    // Where all were terminated alike, none stands out.
-    const auto is_terminated = [](const Group& group) { return group.is_cause || group.state == finished_state; };
-    if (view_.verdict.kind == Fate::terminated && std::ranges::all_of(view_.groups, is_terminated)) {
-      for (Group& group : view_.groups) {
-        if (!group.path.empty()) std::tie(group.is_cause, group.state) = std::pair(false, "");
-      }
-    }
     return std::move(view_);
   }
 
@@ -103,7 +99,7 @@ class ViewMaker {
 
   void add(const Sighting& sighting) {
     const record::Process& process = *sighting.process;
-    const bool is_cause = is_cause_.contains(&process);
+    const bool is_cause = marks_causes_ && is_cause_.contains(&process);
     const Fate fate = process.event.fate;
     const bool is_torn_down =
         fate == Fate::killed || process.event.is_with_whole_node || (fate == Fate::terminated && !has_stack(sighting));
@@ -167,6 +163,7 @@ class ViewMaker {
   std::span<const record::Record> records_;
   std::vector<Sighting> causes_;
   std::unordered_set<const record::Process*> is_cause_;
+  bool marks_causes_;
   JobView view_;
   std::map<Step, uint32_t> index_of_step_;
   std::map<Shape, size_t> index_of_shape_;

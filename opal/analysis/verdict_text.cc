@@ -142,7 +142,8 @@ Verdict state_verdict(std::span<const Sighting> causes, std::span<const Sighting
   } else {
     const Sighting& first = causes[0];
     verdict.kind = first.process->event.fate;
-    verdict.summary = tell_of(causes, std::ranges::count_if(view.groups, &Group::is_cause));
+    verdict.summary =
+        tell_of(causes, view.groups.size() == 1 ? 1 : std::ranges::count_if(view.groups, &Group::is_cause));
     if (first.process->event.is_consequence) {
       verdict.summary += " That is how MPI ends a rank when another has died or cannot be reached.";
     } else if (first.process->event.is_with_whole_node && !view.unheard.empty()) {

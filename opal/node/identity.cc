@@ -115,6 +115,9 @@ void read_identity(Identity& identity, Moment moment) {
   socklen_t size = sizeof proxy;
   if (identity.launcher_fd >= 0) getsockopt(identity.launcher_fd, SOL_SOCKET, SO_PEERCRED, &proxy, &size);
   read_job(identity, own_variable, proxy.pid, getppid());
+  identity.is_killed_at_once =
+      own_variable("OMPI_COMM_WORLD_RANK").empty() || own_variable("OMPI_MCA_odls_base_sigkill_timeout") == "0";
+  identity.proxy_pid = std::string_view(identity.job.data()).starts_with("hydra-") ? proxy.pid : 0;
   read_folder(identity, moment);
 
   std::array<char, sizeof identity.host> host{};

@@ -158,8 +158,7 @@ void Roster::answer(int connection, Note question) {
   Descriptors reply = no_descriptors;
   reply[reply_fd] = connection;
   for (const Member& member : asked) {
-    if (question.kind != Note::asks_for_roll && member.fate == Fate::running)
-      send(member.line, Note{Note::asks_for_samples}, reply);
+    if (question.kind != Note::asks_for_roll && member.fate == Fate::running) send(member.line, question, reply);
   }
 }
 

@@ -36,14 +36,29 @@ bool has_launcher_begun_to_kill(const Roster& roster) {
   });
 }
 
+// Hydra kills all ranks when one has died, and also when mpiexec ends, as at its time limit. In the first case its
+// proxy waits for the streams that the keeper holds.
+bool has_launcher_gone(const node::Identity& identity) {
+  for (const auto end = Deadline::after(200ms); identity.proxy_pid != 0 && !end.passed(); safe::sleep_for(2ms)) {
+    if (!process::state_of(identity.proxy_pid).can_answer()) return true;
+  }
+  return false;
+}
+
 void add_vanished(Roster& roster, Survey& survey, bool is_loss, capture::Targets& targets) {
+  if (roster.vanished.empty()) return;
+  const Member& first = *roster.vanished.front();
+  const node::Identity& identity = first.joined.request->identity;
+  const bool is_spared = !has_launcher_begun_to_kill(roster);
   // A SIGTERM shows that the launcher is only now setting about the others.
-  const bool is_outlived = !roster.terminations.empty() ||
-                           std::ranges::any_of(roster.members, &Member::has_had_sigterm) ||
-                           !has_launcher_begun_to_kill(roster);
-  const bool are_all_lost = is_loss && !has_launcher_begun_to_kill(roster);
+  const bool is_outlived =
+      is_spared || !roster.terminations.empty() || std::ranges::any_of(roster.members, &Member::has_had_sigterm);
+  const bool is_launchers_doing = is_loss && !is_outlived && first.end->cause.empty() && has_launcher_gone(identity);
+  roster.listen(Deadline::after({}));
+
   for (Member* member : roster.vanished) {
-    const bool is_cause = are_all_lost || (is_loss && member == roster.vanished.front());
+    const bool went_by_itself = is_spared || (!identity.is_killed_at_once && !is_outlived);
+    const bool is_cause = is_loss && !is_launchers_doing && (member == &first || went_by_itself);
     const bool has_stacks =
         roster.is_terminating(*member) || std::ranges::any_of(survey.samples, [&](const auto& sample) {
           return key_of(*sample.request) == member->key();
@@ -59,7 +74,7 @@ void add_vanished(Roster& roster, Survey& survey, bool is_loss, capture::Targets
       target.cause = member->end->cause;
       target.remark = member->end->last_seen;
     } else if (event.fate != Fate::terminated) {
-      event.fate = member->has_had_sigterm ? Fate::terminated : Fate::killed;
+      event.fate = member->has_had_sigterm || is_launchers_doing ? Fate::terminated : Fate::killed;
       if (member->has_had_sigterm) event.signal.number = SIGTERM;
     }
     member->fate = event.fate;
@@ -100,8 +115,11 @@ void call_roll(Roster& roster, bool is_loss, capture::Targets& targets) {
   if (!roster.members.empty()) {
     capture::add_survivors(survey, roster.members.front().joined.request->identity, targets, Deadline::after(2s));
   }
+  const bool has_loss = is_loss && roster.vanished.front()->fate != Fate::terminated;
   for (capture::Target& target : targets) {
-    target.request.event.is_consequence = is_loss && target.request.event.fate == Fate::terminated;
+    if (is_loss && !has_loss && target.request.event.fate == Fate::running)
+      target.request.event.fate = Fate::terminated;
+    target.request.event.is_consequence = has_loss && target.request.event.fate == Fate::terminated;
   }
 }
 

@@ -13,6 +13,7 @@
 #include "opal/capture/survivors.h"
 #include "opal/render/crash_text.h"
 #include "opal/reporter/deliver.h"
+#include "util/process/parallel.h"
 
 namespace rankstack::reporter {
 namespace {
@@ -56,7 +57,10 @@ class FailureReporter {
     const node::Request& first = *callers.front().request;
     if (first.is_child || !parameters_.flag(mca::declared::peers)) return {};
     const safe::Deadline deadline = deadline_.share(15, node::sampling_time + 200ms);
-    survey_.emplace(first.identity.job.data(), node::Note{node::Note::asks_for_survivors}, deadline);
+    // Ranks that outnumber their cores would take nearly all the time, by spinning.
+    const bool is_crowded = first.identity.local_size > 2 * process::usable_processors();
+    const node::Note question{.kind = node::Note::asks_for_survivors, .asks_to_rest = is_crowded};
+    survey_.emplace(first.identity.job.data(), question, deadline);
     size_t known = 0;
     for (bool is_waiting = true; is_waiting;) {
       std::ranges::move(intake_.gather(SIZE_MAX, 0s, last_call), std::back_inserter(callers));

@@ -5,7 +5,6 @@
 #include "config.h"
 #include "opal/render/view_formats.h"
 #include "opal/tools/command.h"
-#include "util/safe/strings.h"
 
 namespace rankstack::tools {
 namespace {
@@ -38,13 +37,6 @@ void add_view_options(CLI::App& command, ViewChoice& choice) {
   command.add_option("--format", choice.format, "The form of the view; text by default")
       ->transform(CLI::IsMember(names, CLI::ignore_case));
   command.add_option("-o,--output", choice.file, "Write the view to this file")->type_name("FILE");
-}
-
-int run_as_gstack(int argc, char** argv) {
-  if (const auto pid = argc == 2 ? safe::parse_number<int>(argv[1]) : std::nullopt) return gstack(*pid);
-  std::cerr
-      << "Usage: gstack PID\nPrints the stack of each thread of a running process. This one is a part of rankstack.\n";
-  return wrong_call;
 }
 
 // CLI11 would split an argument such as "[a,b]", so what follows the program's name is kept from it.
@@ -93,9 +85,10 @@ int parse_and_run(int argc, char** argv) {
   CLI::App& snapshot_command =
       *app.add_subcommand("snapshot", "Show where the ranks of a job on this node are; the job runs on");
   int pid = 0;
+  const CLI::Validator is_pid = CLI::Range(1, INT_MAX).description("");
   std::string folder;
   snapshot_command.add_option("PID", pid, "The launcher, a rank or any process; your one job if there is none")
-      ->check(CLI::Range(1, INT_MAX).description(""))
+      ->check(is_pid)
       ->type_name("");
   add_view_options(snapshot_command, choice);
   snapshot_command
@@ -104,6 +97,9 @@ int parse_and_run(int argc, char** argv) {
       ->type_name("DIR")
       ->excludes("--format", "--output");
   add_mca_option(snapshot_command, assignments);
+
+  CLI::App& gstack_command = *app.add_subcommand("gstack", "Print the threads of one running process, as gstack does");
+  gstack_command.add_option("PID", pid, "The process")->required()->check(is_pid)->type_name("");
 
   CLI::App& symbolize_command =
       *app.add_subcommand("symbolize", "Copy a log, adding function, file and line to each frame");
@@ -139,6 +135,7 @@ int parse_and_run(int argc, char** argv) {
   if (run_command) return run(assignments, argv + own_count - 1);
   if (report_command) return report(assignments, places, paths, choice, job);
   if (snapshot_command) return snapshot(assignments, pid != 0 ? std::optional(pid) : std::nullopt, choice, folder);
+  if (gstack_command) return gstack(pid);
   if (symbolize_command && symbolize_command.count("--obj") != 0) {
     return symbolize_addresses(assignments, places, object);
   }
@@ -155,7 +152,6 @@ int parse_and_run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
-    if (rankstack::safe::base_name(argv[0]) == "gstack") return rankstack::tools::run_as_gstack(argc, argv);
     return rankstack::tools::parse_and_run(argc, argv);
   } catch (const std::exception& error) {
     rankstack::tools::print_message(error.what());

@@ -60,12 +60,17 @@ class TwoHosts : public WayTest {
 TEST_P(TwoHosts, BlameOnlyTheRankThatFailedFirst) {
   for (const auto& [how, verdict] : {std::pair("crash", "crash 3"), std::pair("abort", "abort 3"),
                                      std::pair("exit", "exited 3"), std::pair("vanish", "lost 3")}) {
-    run(fmt::format("job {} 3", how));
+    // Hydra does not end the job by itself when a far rank exits.
+    const bool needs_push = is_hydra() && how == std::string_view("exit");
+    run(needs_push ? "job exit 3 & until [ -s *.far.jsonl ]; do sleep 0.01; done; kill -KILL $!"
+                   : fmt::format("job {} 3", how));
     const View view = view_from(sandbox);
     EXPECT_EQ(view.verdict, verdict) << view << outcome;
     EXPECT_THAT(report_files(sandbox.work), testing::Each(StartsWith("stacktrace.3.")));
     if (is_hydra()) {
-      EXPECT_THAT(view.summary, HasSubstr("not captured"));
+      // It kills the far ranks at once, which only now and then leaves time to catch one.
+      EXPECT_THAT(view.groups, Contains(StartsWith("3: ")));
+      EXPECT_EQ(view.not_captured.empty(), view.summary.find("not captured") == std::string::npos);
     } else {
       EXPECT_THAT(view.groups, ElementsAre(StartsWith("3: "), "0-2: " + in_barrier())) << how << view;
     }
@@ -75,12 +80,13 @@ TEST_P(TwoHosts, BlameOnlyTheRankThatFailedFirst) {
 
 TEST_P(TwoHosts, AreMergedInASnapshotAndAtATimeLimit) {
   run("job sleep 3 & settle on_each_host; kill $!; wait");
-  for (const auto& [folder, verdict] : {std::pair("now", "running"), std::pair(".", "terminated 0-3")}) {
-    const View view = view_from(sandbox, {"rankstack", "report", folder});
-    EXPECT_EQ(view.verdict, verdict) << view << outcome;
-    EXPECT_THAT(view.summary, HasSubstr("on 2 nodes"));
-    EXPECT_THAT(view.groups, ElementsAre(StartsWith("3: main"), "0-2: " + in_barrier()));
-  }
+  const View before = view_from(sandbox, {"rankstack", "report", "now"});
+  EXPECT_THAT(before.summary, HasSubstr("Ranks 0-3 on 2 nodes are running"));
+  EXPECT_THAT(before.groups, ElementsAre(StartsWith("3: main"), "0-2: " + in_barrier()));
+  const View after = view_from(sandbox);
+  EXPECT_EQ(after.groups, before.groups) << after << outcome;
+  // Under Open MPI 5 the far ranks may abort at their broken connections before their own SIGTERM comes.
+  EXPECT_THAT(after.verdict, StartsWith(GetParam().mpi == Mpi::openmpi5 ? "terminated 0-" : "terminated 0-3"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, TwoHosts, testing::Values(plugin_4, plugin_5, run_mpich), testing::PrintToStringParamName());

@@ -263,6 +263,7 @@ TEST_P(EndingInDetail, OutOfMemoryIsSaidOnTheCgroupsEvidence) {
 }
 
 TEST_P(EndingInDetail, RankBehindAScriptIsReportedOnce) {
+  sandbox.environment.erase("OMPI_MCA_odls_base_sigkill_timeout");
   const int launcher = sandbox.start(
       GetParam().prepare(sandbox, 4, {"sh", "-c", R"("$0" sleep 2; exit $?)", build("endings.c", GetParam().mpi)}));
   for (const int pid : ready_ranks(sandbox, 4)) kill(-getpgid(pid), SIGTERM);

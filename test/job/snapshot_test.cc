@@ -189,7 +189,7 @@ TEST_P(Gstack, ServesMpirunsTimeoutOnceItIsOnPath) {
   sandbox.environment["PATH"].insert(0, installed().libdir.native() + "/rankstack/bin:");
   sandbox.set("opal_stacktrace_output", "none");
   // The timeout cannot wait for the ranks to get there, so it is made longer until they have.
-  for (int seconds = 2; seconds <= 32 && sandbox.input.find("usleep") == std::string::npos; seconds *= 4) {
+  for (int seconds = 2; seconds <= 8 && sandbox.input.find("usleep") == std::string::npos; seconds *= 4) {
     const Outcome outcome =
         run_job(3, "endings.c", {"sleep", "1"}, {"--timeout", std::to_string(seconds), "--get-stack-traces"});
     sandbox.input = outcome.out + outcome.err;

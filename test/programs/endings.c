@@ -33,6 +33,14 @@ static void wait_for_file(const char* name) {
   while (access(name, F_OK) != 0) usleep(2000); /* @poll */
 }
 
+static void wait_for_all(const char* stem, int size) {
+  char name[64];
+  for (int other = 0; other < size; other++) {
+    snprintf(name, sizeof name, "%s.%d", stem, other);
+    wait_for_file(name);
+  }
+}
+
 static void on_sigterm(int signal_number) {
   touch("handled", rank);
   if (is("catches_and_succeeds")) _exit(0);
@@ -73,6 +81,9 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   if (strstr(how, "catches")) signal(SIGTERM, on_sigterm);
   if (is("is_undumpable")) prctl(PR_SET_DUMPABLE, 0);
+  /* Open MPI 4.1 may crash if a TCP connection reaches a rank that is still in MPI_Init. */
+  touch("started", rank);
+  wait_for_all("started", size);
   /* Over TCP, this connects each rank to the next. */
   MPI_Sendrecv_replace(&argc, 1, MPI_INT, (rank + 1) % size, 0, (rank + size - 1) % size, 0, MPI_COMM_WORLD,
                        MPI_STATUS_IGNORE);
@@ -80,11 +91,7 @@ int main(int argc, char** argv) {
   touch("ready", rank);
 
   if (strcmp(argv[2], "all") == 0 || rank == atoi(argv[2])) {
-    char name[64];
-    for (int other = 0; other < size; other++) {
-      snprintf(name, sizeof name, "ready.%d", other);
-      wait_for_file(name);
-    }
+    wait_for_all("ready", size);
     end_the_job(size); /* @end */
   }
   MPI_Barrier(MPI_COMM_WORLD); /* @barrier */

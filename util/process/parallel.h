@@ -11,11 +11,12 @@
 
 namespace rankstack::process {
 
-inline size_t thread_count() {
-  constexpr int most = 8;
+inline int usable_processors() {
   cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? std::clamp(CPU_COUNT(&allowed), 1, most) : most;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
 }
+
+inline size_t thread_count() { return std::clamp(usable_processors(), 1, 8); }
 
 // Calls `work` with each index below `count`, the lowest first, and passes on what it throws. With `is_worth_threads`
 // false, or where no thread can be started, all runs on the caller's.

@@ -20,7 +20,13 @@ void send_sample(int connection, const safe::cpu::Registers* own, safe::Duration
 
 }  // namespace
 
-void answer_survey(int connection) { send_sample(connection, nullptr, node::sampling_time); }
+void answer_survey(int connection, node::Note question) {
+  std::optional<ScopedRest> rest;
+  if (question.asks_to_rest) rest.emplace();
+  send_sample(connection, nullptr, node::sampling_time);
+  // Only its end makes it readable.
+  if (rest) safe::wait_readable(connection, safe::Deadline::after(node::longest_rest));
+}
 
 void answer_summons(int key, const safe::cpu::Registers& registers) {
   run_on_own_stack([&] {

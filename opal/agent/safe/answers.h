@@ -6,7 +6,7 @@
 namespace rankstack::agent {
 
 // For the agent's own thread, when the keeper has passed on a connection.
-void answer_survey(int connection);
+void answer_survey(int connection, node::Note question);
 
 // For a process without that thread, in the handler of the private signal. `key` says where the snapshot waits.
 void answer_summons(int key, const safe::cpu::Registers& registers);

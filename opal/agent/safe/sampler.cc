@@ -1,5 +1,7 @@
 #include "opal/agent/safe/sampler.h"
 
+#include <linux/futex.h>
+
 #include <atomic>
 
 #include "opal/agent/safe/private_signal.h"
@@ -26,11 +28,13 @@ struct Round {
   std::atomic<int> owner;  // a pid and not a flag, since a forked child inherits it
   std::atomic<bool> is_open;
   std::atomic<int> answering;
+  std::atomic<int> answers;
   node::SampleWriter* writer;
   std::span<Wanted> wanted;
 };
 
 std::array<Round, 4> rounds;
+std::atomic<int> resting_process;
 
 Round* claim_round() {
   const int pid = safe::process_id();
@@ -97,7 +101,13 @@ void sample_other_threads(node::SampleWriter& writer, safe::Deadline deadline) {
 
   if (look_again(*round, tasks.get(), false)) {
     const bool may_ask = take_private_signal();
-    while (look_again(*round, tasks.get(), may_ask) && !deadline.passed()) safe::sleep_for(1ms);
+    // Looking often would take the processor from the very thread that is waited for.
+    for (safe::Duration pause = 2ms; !deadline.passed(); pause = std::min<safe::Duration>(2 * pause, 128ms)) {
+      const int answers = round->answers;
+      if (!look_again(*round, tasks.get(), may_ask)) break;
+      const timespec time = safe::to_timespec(deadline.share(100, pause).left());
+      sys(SYS_futex, &round->answers, FUTEX_WAIT_PRIVATE, answers, &time);
+    }
   }
 
   round->is_open = false;
@@ -122,7 +132,19 @@ bool answer_sample_timer(const siginfo_t& info, const safe::cpu::Registers& regi
     }
   }
   --round->answering;
+  ++round->answers;
+  sys(SYS_futex, &round->answers, FUTEX_WAKE_PRIVATE, 1);
+  // A crash that comes meanwhile stops the thread that would end the rest.
+  const timespec longest = safe::to_timespec(node::longest_rest);
+  sys(SYS_futex, &resting_process, FUTEX_WAIT_PRIVATE, safe::process_id(), &longest);
   return true;
+}
+
+ScopedRest::ScopedRest() { resting_process = safe::process_id(); }
+
+ScopedRest::~ScopedRest() {
+  resting_process = 0;
+  sys(SYS_futex, &resting_process, FUTEX_WAKE_PRIVATE, INT32_MAX);
 }
 
 node::Attachments take_sample(const safe::cpu::Registers* own, safe::Deadline deadline) {

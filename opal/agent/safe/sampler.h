@@ -13,6 +13,15 @@ namespace rankstack::agent {
 // out. A thread that has not answered by the deadline is marked as missed. Without its threads_fd, there is no sample.
 node::Attachments take_sample(const safe::cpu::Registers* own, safe::Deadline deadline);
 
+// While one exists, a running thread that has been sampled rests.
+class ScopedRest {
+ public:
+  ScopedRest();
+  ScopedRest(const ScopedRest&) = delete;
+  ScopedRest& operator=(const ScopedRest&) = delete;
+  ~ScopedRest();
+};
+
 // For the handler of the private signal. Returns false unless the signal came from such a timer.
 bool answer_sample_timer(const siginfo_t& info, const safe::cpu::Registers& registers);
 

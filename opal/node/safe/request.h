@@ -23,11 +23,13 @@ enum class Standing : uint8_t {
 struct Identity {
   int rank;
   int size;
-  int local_size;      // the job's ranks on this node
-  int pid;             // of the process that read this; a forked child has another
-  int first_pid;       // of the process above it that took itself for the rank
-  int launcher_fd;     // Hydra's socket, whose end tells it that the rank has died
-  int64_t started_us;  // when this was read, since 1970
+  int local_size;          // the job's ranks on this node
+  int pid;                 // of the process that read this; a forked child has another
+  int first_pid;           // of the process above it that took itself for the rank
+  int launcher_fd;         // Hydra's socket, whose end tells it that the rank has died
+  int proxy_pid;           // of the process at its other end, or 0
+  int64_t started_us;      // when this was read, since 1970
+  bool is_killed_at_once;  // when another rank dies; most launchers send SIGTERM first, and wait
   Standing standing;
   std::array<char, 128> job;
   std::array<char, 72> host;
@@ -97,10 +99,13 @@ struct Note {
   } kind;
   record::Fate fate = record::Fate::crash;  // of one that fails
   int only_pid = 0;                         // if not 0, a question is about this rank alone
+  bool asks_to_rest = false;                // so that the reporter gets a processor, until it closes the connection
 };
 
 // The longest that a rank waits for its running threads, which may be short of a processor.
 inline constexpr std::chrono::milliseconds sampling_time{1000};
+
+inline constexpr std::chrono::milliseconds longest_rest{1000};
 
 // Batch systems kill a job that has not ended this long after a SIGTERM, so one that still runs has outlived it.
 inline constexpr std::chrono::minutes longest_grace{5};
