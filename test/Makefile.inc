@@ -35,6 +35,7 @@ soak: stage
 bench: stage
 	@$(srcdir)/%D%/bench/run '$(stage)$(bindir)' '$(stage)$(libdir)'
 	@$(srcdir)/%D%/bench/symbolize '$(stage)$(bindir)'
+	@$(srcdir)/%D%/bench/job '$(stage)$(bindir)'
 
 clean-local:
 	rm -rf '$(stage)'

@@ -27,12 +27,8 @@ dwarf::Symbolized look_up(const Lookup& lookup, const dwarf::SymbolizerOptions& 
   dwarf::Symbolizer symbolizer({process::open_module_file(lookup.target->space, lookup.target->request.pid, module),
                                 module.path, module.build_id},
                                options);
-  dwarf::Symbolized result;
-  if (!lookup.wants_lines) {
-    for (const uint64_t offset : lookup.offsets) result.locations.push_back(symbolizer.name(offset));
-    return result;
-  }
-  result = {symbolizer.locate(lookup.offsets), symbolizer.problem()};
+  if (!lookup.wants_lines) return {symbolizer.name(lookup.offsets), {}};
+  dwarf::Symbolized result{symbolizer.locate(lookup.offsets), symbolizer.problem()};
   try {
     if (cache == Sources::Cache::updated) symbolizer.update_cache();
   } catch (const std::runtime_error& error) {

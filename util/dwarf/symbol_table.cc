@@ -7,10 +7,10 @@ namespace rankstack::dwarf {
 
 std::string_view Symbol::name() const { return {text, std::strcspn(text, "@")}; }
 
-SymbolTable::SymbolTable(const ElfFile* binary, const ElfFile* debug_file) {
-  if (binary != nullptr) read(*binary, ".dynsym", true);
-  if (binary != nullptr) read(*binary, ".symtab", true);
-  if (debug_file != nullptr) read(*debug_file, ".symtab", false);
+SymbolTable::SymbolTable(const ElfFile* binary, const ElfFile* debug_file, std::span<const uint64_t> only) {
+  if (binary != nullptr) read(*binary, ".dynsym", true, only);
+  if (binary != nullptr) read(*binary, ".symtab", true, only);
+  if (debug_file != nullptr) read(*debug_file, ".symtab", false, only);
   for (const Symbol& symbol : symbols_) by_address_.add(symbol.start, symbol.start + symbol.size, &symbol);
   // Of a function's aliases, users know the exported one with the fewest leading underscores, and of those the
   // strong one: raise, not gsignal.
@@ -23,7 +23,7 @@ SymbolTable::SymbolTable(const ElfFile* binary, const ElfFile* debug_file) {
   });
 }
 
-void SymbolTable::read(const ElfFile& file, std::string_view table, bool is_binary) {
+void SymbolTable::read(const ElfFile& file, std::string_view table, bool is_binary, std::span<const uint64_t> only) {
   const Section* section = file.section(table);
   if (section == nullptr || section->header->sh_link >= file.sections().size()) return;
   const Bytes names = file.sections()[section->header->sh_link].contents;
@@ -36,6 +36,8 @@ void SymbolTable::read(const ElfFile& file, std::string_view table, bool is_bina
     if (entry.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_GNU_IFUNC) || entry.st_name >= names.size()) {
       continue;
     }
+    const auto held = std::ranges::lower_bound(only, entry.st_value);
+    if (!only.empty() && (held == only.end() || *held - entry.st_value >= entry.st_size)) continue;
     symbols_.push_back({reinterpret_cast<const char*>(&names[entry.st_name]), entry.st_value, entry.st_size, is_binary,
                         table == ".dynsym", ELF64_ST_BIND(entry.st_info) == STB_WEAK});
   }

@@ -24,8 +24,9 @@ struct Symbol {
 
 class SymbolTable {
  public:
-  // A file may be null. The files must outlive this.
-  SymbolTable(const ElfFile* binary, const ElfFile* debug_file);
+  // A file may be null. The files must outlive this. Given addresses, in rising order, it has only the symbols that
+  // hold one of them, which spares sorting the rest.
+  SymbolTable(const ElfFile* binary, const ElfFile* debug_file, std::span<const uint64_t> only = {});
   SymbolTable(const SymbolTable&) = delete;
   SymbolTable& operator=(const SymbolTable&) = delete;
 
@@ -38,7 +39,7 @@ class SymbolTable {
   std::span<const Symbol* const> at_page_offset(uint64_t offset) const;
 
  private:
-  void read(const ElfFile& file, std::string_view table, bool is_binary);
+  void read(const ElfFile& file, std::string_view table, bool is_binary, std::span<const uint64_t> only);
 
   std::vector<Symbol> symbols_;
   RangeMap<const Symbol*> by_address_;

@@ -35,6 +35,11 @@ std::string name_for_people(const Function& function) {
   return has_own_name ? function.scopes + std::string(function.name) : function.demangled;
 }
 
+SourceLocation by_symbol(const SymbolTable& symbols, uint64_t address) {
+  const Symbol* symbol = symbols.at(address);
+  return symbol != nullptr ? SourceLocation{demangle(symbol->name()), symbol->start, {}} : SourceLocation();
+}
+
 SourceFrame for_people(const Frame& frame) {
   SourceFrame result{.function = frame.function != nullptr ? name_for_people(*frame.function) : ""};
   if (frame.file == nullptr || frame.line == 0) return result;
@@ -120,16 +125,18 @@ std::vector<Frame> Symbolizer::frames_at(std::span<const uint64_t> addresses) {
   return frames;
 }
 
-SourceLocation Symbolizer::name(uint64_t address) {
-  const Symbol* symbol = symbols().at(address);
-  return symbol != nullptr ? SourceLocation{demangle(symbol->name()), symbol->start, {}} : SourceLocation();
+std::vector<SourceLocation> Symbolizer::name(std::span<const uint64_t> addresses) const {
+  const SymbolTable few(binary_.file ? &*binary_.file : nullptr, separate_ ? &*separate_ : nullptr, addresses);
+  std::vector<SourceLocation> locations;
+  for (const uint64_t address : addresses) locations.push_back(by_symbol(few, address));
+  return locations;
 }
 
 std::vector<SourceLocation> Symbolizer::locate(std::span<const uint64_t> addresses) {
   const std::vector<Frame> frames = frames_at(addresses);
   std::vector<SourceLocation> locations(addresses.size());
   for (size_t index = 0; index < addresses.size(); ++index) {
-    SourceLocation& location = locations[index] = name(addresses[index]);
+    SourceLocation& location = locations[index] = by_symbol(symbols(), addresses[index]);
     if (frames[index].function == nullptr && frames[index].line == 0) continue;
     for (const Frame* frame = &frames[index]; frame != nullptr; frame = frame->caller) {
       location.frames.push_back(for_people(*frame));

@@ -45,8 +45,8 @@ class Symbolizer {
   // Addresses are as the linker saw them, and quickest in rising order. What the frames point to lives as long as this.
   std::vector<Frame> frames_at(std::span<const uint64_t> addresses);
   std::vector<SourceLocation> locate(std::span<const uint64_t> addresses);
-  // With the symbol only, which needs no debug information read.
-  SourceLocation name(uint64_t address);
+  // With their symbols only, for which no debug information is read. The addresses must be in rising order.
+  std::vector<SourceLocation> name(std::span<const uint64_t> addresses) const;
 
   // Why debug information that exists could not be used, or not all of it; empty if it could.
   std::string problem() const;

@@ -66,13 +66,15 @@ bool AddressSpace::read(uint64_t address, void* into, size_t size) const {
   if (size > page_size - offset) return read_uncached(address, into, size);
 
   // An unwinder reads many words from few pages.
-  Page& page = recent_pages_[address / page_size % recent_pages_.size()];
-  if (page.address != address - offset) {
-    page.address = Page().address;
-    if (!read_uncached(address - offset, page.bytes.data(), page_size)) return false;
-    page.address = address - offset;
+  auto page = recent_pages_.find(address - offset);
+  if (page == recent_pages_.end()) {
+    constexpr size_t most_pages = 64;
+    if (recent_pages_.size() == most_pages) recent_pages_.clear();
+    Page bytes;
+    if (!read_uncached(address - offset, bytes.data(), page_size)) return false;
+    page = recent_pages_.emplace(address - offset, bytes).first;
   }
-  std::copy_n(&page.bytes[offset], size, static_cast<std::byte*>(into));
+  std::copy_n(&page->second[offset], size, static_cast<std::byte*>(into));
   return true;
 }
 

@@ -63,10 +63,7 @@ class AddressSpace {
 
  private:
   static constexpr uint64_t page_size = 4096;
-  struct Page {
-    uint64_t address = 1;  // no page has this address
-    std::array<std::byte, page_size> bytes;
-  };
+  using Page = std::array<std::byte, page_size>;
 
   bool read_uncached(uint64_t address, void* into, size_t size) const;
   bool read_from_file(const Region& region, uint64_t address, void* into, size_t size) const;
@@ -77,7 +74,7 @@ class AddressSpace {
   safe::ScopedFd program_;
   std::vector<Region> regions_;
   mutable std::map<const Region*, std::optional<Module>> modules_;
-  mutable std::array<Page, 4> recent_pages_;
+  mutable std::map<uint64_t, Page> recent_pages_;
 };
 
 }  // namespace rankstack::process

@@ -27,7 +27,9 @@ inline std::string_view trim(std::string_view text) {
 
 // Removes the text up to the first of `separators` from `rest`, with that separator, and returns it.
 inline std::string_view take_field(std::string_view& rest, std::string_view separators) {
-  const std::string_view field = first(rest, rest.find_first_of(separators));
+  // find_first_of makes a call for each letter.
+  const std::string_view field =
+      first(rest, separators.size() == 1 ? rest.find(separators[0]) : rest.find_first_of(separators));
   rest = skip(rest, field.size() + 1);
   return field;
 }

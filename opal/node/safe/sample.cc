@@ -80,9 +80,8 @@ bool SampleWriter::write(const void* bytes, uint64_t size, uint64_t offset) cons
 // The kernel does the reading, so memory that is gone gives an error and not a fault.
 bool SampleWriter::copy(uint64_t address, uint64_t size, uint64_t offset) const {
   if (memory_ == own_memory || size == 0) return write(reinterpret_cast<const void*>(address), size, offset);
-  const safe::ScopedPages buffer(size);
-  return sys(SYS_pread64, memory_, buffer.bytes().data(), size, address) == static_cast<long>(size) &&
-         write(buffer.bytes().data(), size, offset);
+  std::byte* buffer = buffer_.bytes().data();
+  return sys(SYS_pread64, memory_, buffer, size, address) == static_cast<long>(size) && write(buffer, size, offset);
 }
 
 bool SampleWriter::add(SampledThread entry, safe::FunctionRef<bool()> has_kept_still) {

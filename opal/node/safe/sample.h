@@ -75,6 +75,7 @@ class SampleWriter {
   int threads_;
   int memory_;
   safe::ScopedPages pages_{(128 << 10) * sizeof(Extent)};
+  safe::ScopedPages buffer_{memory_ == own_memory ? 0 : most_stack};
   std::span<Extent> writable_;
   std::atomic<uint64_t> size_ = 0;
   uint64_t most_size_ = 0;
