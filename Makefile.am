@@ -28,7 +28,7 @@ libreporter_a_SOURCES =
 own_archives = libreporter.a libbase.a libsafe.a
 own_libraries = $(own_archives) $(LIBDW_LIBS) $(LIBDEFLATE_LIBS) $(LIBZSTD_LIBS) $(FMT_LIBS) -liberty
 
-EXTRA_DIST = LICENSE autogen.sh docs contrib
+EXTRA_DIST = CHANGELOG LICENSE autogen.sh docs contrib
 CLEANFILES =
 
 include util/Makefile.inc

@@ -82,6 +82,7 @@ struct Record {
   std::string host;
   int64_t time_us = 0;  // since 1970; a rank that failed was held until then
   bool is_snapshot = false;
+  bool is_from_log = false;  // a process is then called running if the log says nothing else of it
   std::vector<Process> processes;
   std::vector<Stack> stacks;
   std::vector<Module> modules;

@@ -16,10 +16,10 @@ std::vector<std::pair<int, int>> to_ranges(std::vector<int> ranks) {
   return ranges;
 }
 
-std::string rank_ranges(std::vector<int> ranks, size_t most) {
+std::string rank_ranges(std::vector<int> ranks, size_t longest) {
   std::string text;
   for (const auto& [first, last] : to_ranges(std::move(ranks))) {
-    if (most-- == 0) return text + ",...";
+    if (text.size() > longest) return text + ",...";
     text += (text.empty() ? "" : ",") + std::to_string(first);
     if (last != first) text += "-" + std::to_string(last);
   }
@@ -27,8 +27,8 @@ std::string rank_ranges(std::vector<int> ranks, size_t most) {
 }
 
 std::string name_ranks(std::span<const int> ranks) {
-  constexpr size_t most_ranges = 32;
-  const std::string ranges = rank_ranges({ranks.begin(), ranks.end()}, most_ranges);
+  constexpr size_t longest = 90;
+  const std::string ranges = rank_ranges({ranks.begin(), ranks.end()}, longest);
   if (ranges.ends_with("...")) return fmt::format("{} ranks ({})", ranks.size(), ranges);
   return (ranks.size() == 1 ? "rank " : "ranks ") + ranges;
 }

@@ -88,6 +88,9 @@ std::string tell_of_health(std::span<const Sighting> shown, const JobView& view)
                          [&](const Sighting& each) { return each.process->event.fate == fate; });
     return found;
   };
+  if (!shown.empty() && shown[0].record->is_from_log) {
+    return fmt::format("The log has the stacks of {}, and does not say that anything failed.", name_processes(shown));
+  }
   std::string text = "Nothing has failed.";
   if (const auto running = with_fate(Fate::running); !running.empty()) {
     const size_t places = std::ranges::count_if(view.groups, [](const Group& group) { return group.state.empty(); });

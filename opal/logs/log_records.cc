@@ -35,13 +35,17 @@ struct Speaker {
   bool has_event() const { return process.event.fate != Fate::running; }
 };
 
+bool has_function(const record::Stack& stack, std::string_view function) {
+  return std::ranges::any_of(stack.frames, [&](const record::Frame& frame) {
+    return !frame.source.frames.empty() && frame.source.frames.back().function == function;
+  });
+}
+
 // The stack that the process is shown by comes first.
 void order_threads(Speaker& speaker) {
   std::vector<record::Thread>& threads = speaker.process.threads;
   const auto has_main = [&](const record::Thread& thread) {
-    return std::ranges::any_of(speaker.record.stacks[thread.stack].frames, [](const record::Frame& frame) {
-      return !frame.source.frames.empty() && frame.source.frames.back().function == "main";
-    });
+    return has_function(speaker.record.stacks[thread.stack], "main");
   };
   const bool are_numbered = !threads.empty() && threads[0].id != 0;
   auto first =
@@ -248,6 +252,7 @@ class RecordMaker {
   void finish(Speaker& speaker) const {
     record::Record& record = speaker.record;
     if (record.job.empty()) record.job = origin_.job + (speaker.run == 0 ? "" : " #" + std::to_string(speaker.run + 1));
+    record.is_from_log = true;
     // Late enough for all failures in a log to count as having come together.
     record.time_us = origin_.time_us + static_cast<int64_t>(speaker.last_line) + 2 * std::micro::den;
     const bool has_handler = speaker.has_event() && !speaker.is_rankstack;
@@ -257,6 +262,11 @@ class RecordMaker {
       if (!printed.stopped.empty()) record.stacks.back().stopped = printed.stopped;
     }
     order_threads(speaker);
+    // Open MPI prints that of an abort with no heading.
+    if (!speaker.has_event() && !speaker.stacks.empty() && has_function(record.stacks[0], "ompi_mpi_abort")) {
+      speaker.process.event = {.fate = Fate::abort,
+                               .time_us = origin_.time_us + static_cast<int64_t>(speaker.last_line)};
+    }
     // A summary only borrows its prefix.
     if (speaker.stacks.empty() && !speaker.has_event()) return;
     record.processes.insert(record.processes.begin(), speaker.process);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "opal/analysis/module_kind.h"
 #include "opal/logs/pattern.h"
 #include "util/dwarf/demangle.h"
 #include "util/safe/strings.h"
@@ -30,7 +31,8 @@ record::Frame make_frame(const LogFrame& from, const FrameDetails& details, reco
   std::string function = dwarf::demangle(from.symbol.empty() ? from.name : from.symbol);
   if (function.empty()) function = details.source.symbol;
   if (frame.source.frames.empty() && !function.empty() && !frame.is_signal_return) {
-    frame.source.frames.push_back({function, from.line != 0 ? from.file : "", {}, from.line, 0});
+    frame.source.frames.push_back(
+        {function, from.line != 0 ? from.file : "", {}, from.file.empty() ? 0 : from.line, 0});
   }
   return frame;
 }
@@ -62,6 +64,14 @@ record::Stack make_stack(const LogContents& contents, std::span<const size_t> fr
   if (has_handler) {
     auto fault = std::ranges::find_if(stack.frames, &record::Frame::is_signal_return);
     fault = fault != stack.frames.end() ? fault + 1 : std::ranges::find_if(stack.frames, &record::Frame::is_exact);
+    // Without the binaries, the handler and the trampoline have no names, or that of a neighbour in libc.
+    if (fault == stack.frames.end()) {
+      fault = std::ranges::find_if(stack.frames, [&](const record::Frame& frame) {
+        const std::string name = frame.source.frames.empty() ? "" : frame.source.frames[0].function;
+        if (name.empty()) return frame.module && analysis::kind_of(record, frame) == analysis::ModuleKind::application;
+        return name != "__sigaction" && name != "killpg" && name != "__restore_rt" && !name.starts_with("ucs_");
+      });
+    }
     if (fault != stack.frames.end()) stack.frames.erase(stack.frames.begin(), fault);
   }
   uint32_t depth = 0;

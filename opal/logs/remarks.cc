@@ -66,9 +66,13 @@ constexpr std::array wordings{
             R"((?:Caught (?:error: .* \()?signal(?: number)?|Process died with signal|Fatal signal) (?P<signal>\d+))"},
     Wording{event, R"(Caught signal \((?P<signal>[A-Z][a-z ]+)\))"},
     Wording{event, R"((?:\*\*\* |forrtl: .*?)(?P<signal>SIG[A-Z]+))"},
-    Wording{event, R"((?:ERROR|WARNING): \w+Sanitizer: (?P<signal>SEGV|FPE|BUS|ABRT|ILL)?)", Fate::crash},
-    Wording{event, R"(forrtl: (?:severe|error) \(|Assertion failed in file |: segfault at |traps: .* ip:)",
+    Wording{event, R"(ERROR: (?:Address|Thread|Memory|UndefinedBehavior)Sanitizer: (?P<signal>SEGV|FPE|BUS|ABRT|ILL)?)",
             Fate::crash},
+    Wording{event, R"(\S+\.chpl:\d+: error: )", Fate::exited},
+    Wording{
+        event,
+        R"(forrtl: (?:severe|error) \(|Assertion failed in file |terminate called after |: segfault at |traps: .* ip:)",
+        Fate::crash},
 };
 
 std::vector<int> parse_ranks(std::string_view text) {

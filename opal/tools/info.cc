@@ -90,6 +90,12 @@ std::vector<Item> signal_items(const mca::Parameters& parameters) {
                      fmt::format("{} ({})", safe::describe_signal(signal), signal),
                      {{"goes to", owner}}});
   }
+  if (list && !list->signals.contains(SIGTERM) && parameters.flag(mca::declared::enable) &&
+      parameters.flag(mca::declared::peers)) {
+    items.push_back({fmt::format("signal:{}", SIGTERM),
+                     fmt::format("{} ({})", safe::describe_signal(SIGTERM), SIGTERM),
+                     {{"goes to", "rankstack, which saves the stacks, and then to the program"}}});
+  }
   std::vector<std::string_view> names;
   names.reserve(agent::yielding_libraries.size());
   for (const auto& library : agent::yielding_libraries) names.push_back(library.name);
