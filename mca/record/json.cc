@@ -99,7 +99,7 @@ json encode_event(const Process& process) {
 }
 
 json encode(const Process& process) {
-  json object{{"rank", process.is_child ? json() : or_null(process.rank)},
+  json object{{"rank", or_null(process.own_rank())},
               {"pid", process.pid},
               {"program", process.program},
               {"event", encode_event(process)},

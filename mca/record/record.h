@@ -74,6 +74,8 @@ struct Process {
   int uncaptured_threads = 0;
   std::map<size_t, uint64_t> load_biases;  // by index into Record::modules
   std::vector<ProbeResult> probes;
+
+  std::optional<int> own_rank() const { return is_child ? std::nullopt : rank; }
 };
 
 struct Record {

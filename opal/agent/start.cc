@@ -37,8 +37,12 @@ void start_in_forked_child() {
   drop_lines();
 }
 
-// Its children are often ended by SIGTERM in a healthy run.
-bool was_started_by_rankstack_run() {
+// Not its children, which are often ended by SIGTERM in a healthy run; nor a launcher, which only passes that on.
+bool is_the_program_of_rankstack_run() {
+  const std::string_view name = program_invocation_short_name;
+  if (name.starts_with("mpirun") || name.starts_with("mpiexec") || name == "orterun" || name.starts_with("prte") ||
+      name == "srun")
+    return false;
   const char* pid = getenv(node::program_variable);
   return pid != nullptr && safe::Message(getpid()).view() == pid;
 }
@@ -117,7 +121,7 @@ Started start(Way way, const char* override_file) {
   // Open MPI has complained by itself.
   if (way != Way::plugin) complain_of_own_handlers(kept, list, complain);
   if (list.signals.bits != 0) start_giving_stacks();
-  if (config.captures_peers && was_started_by_rankstack_run()) watch_termination();
+  if (config.captures_peers && is_the_program_of_rankstack_run()) watch_termination();
   take_private_signal();
   return Started::yes;
 }

@@ -15,7 +15,7 @@ std::set<int64_t> find_restarts(const Job& records) {
   int64_t last_time = 0;
   for (const record::Record& record : records) {
     const auto other = std::ranges::find_if(record.processes, [&](const record::Process& process) {
-      const auto found = process.rank && !process.is_child ? known.find(*process.rank) : known.end();
+      const auto found = known.find(process.own_rank().value_or(-1));
       if (found == known.end()) return false;
       // The script that started a rank goes by the same rank, but was there before the rank failed.
       const record::Process& earlier = *found->second;
@@ -28,11 +28,19 @@ std::set<int64_t> find_restarts(const Job& records) {
       known.clear();
     }
     for (const record::Process& process : record.processes) {
-      if (process.rank && !process.is_child) known[*process.rank] = &process;
+      if (const auto rank = process.own_rank()) known[*rank] = &process;
     }
     last_time = record.time_us;
   }
   return restarts;
+}
+
+// A batch script under `rankstack run` gets the same SIGTERM as the job that it has started.
+bool is_script_around(const Job& script, const Job& job) {
+  return std::ranges::all_of(script.back().processes, [&](const record::Process& process) {
+    return !process.rank && process.event.fate == record::Fate::terminated && process.started_us < job.back().time_us &&
+           process.started_us != 0;
+  });
 }
 
 }  // namespace
@@ -60,6 +68,7 @@ std::vector<Job> sort_into_jobs(std::vector<record::Record> records) {
     }
   }
   std::ranges::stable_sort(jobs, {}, [](const Job& job) { return job.back().time_us; });
+  if (jobs.size() > 1 && is_script_around(jobs.back(), jobs.end()[-2])) std::swap(jobs.back(), jobs.end()[-2]);
   return jobs;
 }
 

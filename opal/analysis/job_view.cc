@@ -19,8 +19,6 @@ bool has_stack(const Sighting& sighting) {
   return !threads.empty() && !sighting.record->stacks[threads[0].stack].frames.empty();
 }
 
-bool is_rank(const record::Process& process) { return process.rank && !process.is_child; }
-
 void sort_odd_first(std::vector<Group>& groups) {
   for (Group& group : groups) {
     std::ranges::sort(group.ranks);
@@ -83,8 +81,8 @@ class ViewMaker {
     for (const record::Record& record : records_) {
       for (const record::Process& process : record.processes) {
         const Sighting sighting{&record, &process};
-        const size_t place =
-            is_rank(process) ? place_of_rank.try_emplace(*process.rank, shown.size()).first->second : shown.size();
+        const std::optional<int> rank = process.own_rank();
+        const size_t place = rank ? place_of_rank.try_emplace(*rank, shown.size()).first->second : shown.size();
         if (place == shown.size()) shown.push_back(sighting);
         if (worth(sighting) >= worth(shown[place])) shown[place] = sighting;
       }
@@ -103,7 +101,7 @@ class ViewMaker {
     const Fate fate = process.event.fate;
     const bool is_torn_down =
         fate == Fate::killed || process.event.is_with_whole_node || (fate == Fate::terminated && !has_stack(sighting));
-    if (is_rank(process) && !is_cause && is_torn_down) return view_.killed.push_back(*process.rank);
+    if (const auto rank = process.own_rank(); rank && !is_cause && is_torn_down) return view_.killed.push_back(*rank);
 
     Group& group = join(view_.groups, sighting, process.threads.empty() ? nullptr : process.threads.data(),
                         state_of(process, is_cause));
@@ -123,7 +121,7 @@ class ViewMaker {
     if (is_new) groups.push_back({.path = shapes_[shape]->first, .state = state, .incomplete = shapes_[shape]->second});
     Group& group = groups[known->second];
     ++group.count;
-    if (is_rank(process)) group.ranks.push_back(*process.rank);
+    if (const auto rank = process.own_rank()) group.ranks.push_back(*rank);
     constexpr size_t most_names = 4;
     const bool is_named = (view_.are_groups_of_threads || !is_first) && thread != nullptr && !thread->name.empty();
     if (is_named && group.threads.size() < most_names && std::ranges::count(group.threads, thread->name) == 0) {

@@ -20,7 +20,7 @@ std::string signal_of(const record::Event& event) {
 std::vector<int> ranks_of(std::span<const Sighting> sightings) {
   std::set<int> ranks;
   for (const Sighting& sighting : sightings) {
-    if (sighting.process->rank && !sighting.process->is_child) ranks.insert(*sighting.process->rank);
+    if (const auto rank = sighting.process->own_rank()) ranks.insert(*rank);
   }
   return {ranks.begin(), ranks.end()};
 }
@@ -34,8 +34,8 @@ std::string sentence(std::string text) {
 std::string name_processes(std::span<const Sighting> sightings) {
   const std::vector<int> ranks = ranks_of(sightings);
   const record::Process& first = *sightings[0].process;
-  const auto nameless = std::ranges::count_if(
-      sightings, [](const Sighting& each) { return !each.process->rank || each.process->is_child; });
+  const auto nameless =
+      std::ranges::count_if(sightings, [](const Sighting& each) { return !each.process->own_rank(); });
   std::string text = ranks.empty() ? "" : name_ranks(ranks);
   if (sightings.size() == 1 && nameless == 1) {
     text = first.pid != 0 ? fmt::format("process {}", first.pid) : "a process";

@@ -40,6 +40,13 @@ dwarf::Symbolized look_up(const Lookup& lookup, const dwarf::SymbolizerOptions& 
   return result;
 }
 
+// Also notes that it is now being looked up.
+bool is_still_wanted(ModuleSources& sources, uint64_t offset, bool wants_lines) {
+  const bool is_new = sources.by_offset.try_emplace(offset).second;
+  if (is_new && !wants_lines) sources.only_named.insert(offset);
+  return is_new || (wants_lines && sources.only_named.erase(offset) != 0);
+}
+
 }  // namespace
 
 void Sources::add(std::span<Target* const> targets, const mca::Parameters& parameters, safe::Deadline deadline) {
@@ -51,9 +58,7 @@ void Sources::add(std::span<Target* const> targets, const mca::Parameters& param
       ModuleSources& sources = modules_[process::key_of(*module)];
       const uint64_t offset = frame.lookup_address() - module->image.bias;
       const bool wants_lines = target.is_held() || analysis::kind_of(module->path) == analysis::ModuleKind::application;
-      const bool is_new = sources.by_offset.try_emplace(offset).second;
-      if (is_new && !wants_lines) sources.only_named.insert(offset);
-      if (!is_new && !(wants_lines && sources.only_named.erase(offset) != 0)) continue;
+      if (!is_still_wanted(sources, offset, wants_lines)) continue;
       auto lookup = std::ranges::find(lookups, &sources, &Lookup::sources);
       if (lookup == lookups.end()) lookup = lookups.insert(lookup, {&target, module, &sources, {}});
       lookup->offsets.push_back(offset);

@@ -80,6 +80,24 @@ void offer(Thread& thread, RawStack stack, std::string_view unwinder) {
   thread.stack.unwinder = unwinder;
 }
 
+void offer_held_stacks(std::span<Target* const> targets, std::string_view unwinder) {
+  for (Target* target : targets) {
+    if (target->is_held() && unwinder == target->request.held_by.data() && !has_caller(target->threads.front().stack)) {
+      offer(target->threads.front(), held_stack(*target), unwinder);
+    }
+  }
+}
+
+// Returns how the component failed, if it did.
+std::string offer_unwound(std::span<const Unfinished> threads, const mca::Host& host, std::string_view unwinder,
+                          safe::Deadline deadline) {
+  const auto result = process::run_isolated([&] { return unwind_all(host, threads); }, deadline);
+  std::string_view bytes = result.output;
+  for (auto next = threads.begin(); next != threads.end() && !bytes.empty(); ++next)
+    offer(*next->thread, unpack(bytes), unwinder);
+  return result.failure;
+}
+
 // Those of the hook through which an abort or an exit came.
 void drop_agent_frames(const Target& target, RawStack& stack) {
   const process::Module* agent = target.space.module_at(stack.frames[0].pc);
@@ -143,23 +161,11 @@ void find_stacks(std::span<Target* const> targets, const mca::Parameters& parame
   for (const mca::Component& component : parameters.registry().of("backtrace")) {
     if (unfinished.empty() || !selection.includes(component.name())) continue;
     if (component.reporter_half == nullptr) {
-      for (Target* target : targets) {
-        if (!target->is_held()) continue;
-        Thread& failed = target->threads.front();
-        if (component.name() == target->request.held_by.data() && !has_caller(failed.stack)) {
-          offer(failed, held_stack(*target), component.name());
-        }
-      }
-    } else {
-      const mca::Host host(parameters, component);
-      const auto result = process::run_isolated([&] { return unwind_all(host, unfinished); }, deadline.share(50));
-      if (!result.failure.empty()) {
-        notes.push_back(fmt::format("the backtrace component {} {}", component.name(), result.failure));
-      }
-      std::string_view bytes = result.output;
-      for (auto next = unfinished.begin(); next != unfinished.end() && !bytes.empty(); ++next) {
-        offer(*next->thread, unpack(bytes), component.name());
-      }
+      offer_held_stacks(targets, component.name());
+    } else if (const std::string failure =
+                   offer_unwound(unfinished, mca::Host(parameters, component), component.name(), deadline.share(50));
+               !failure.empty()) {
+      notes.push_back(fmt::format("the backtrace component {} {}", component.name(), failure));
     }
     std::erase_if(unfinished, [](const Unfinished& entry) { return has_caller(entry.thread->stack); });
   }

@@ -125,14 +125,13 @@ std::vector<std::string> BinaryFinder::paths_for(const std::string& module) {
 // Empty if no file below the folders of --search has it.
 std::string BinaryFinder::search_by_build_id(const std::string& build_id) {
   if (!searched_build_ids_) {
-    searched_build_ids_.emplace();
+    std::map<std::string, std::string> paths;
     for (const auto& [name, path] : searched_files()) {
       const auto file = dwarf::ElfFile::open(path);
       // Of a stripped binary and its debug file, the second is wanted.
-      if (file && (dwarf::DebugInfo::is_in(*file) || !searched_build_ids_->contains(file->build_id()))) {
-        (*searched_build_ids_)[file->build_id()] = path;
-      }
+      if (file && (dwarf::DebugInfo::is_in(*file) || !paths.contains(file->build_id()))) paths[file->build_id()] = path;
     }
+    searched_build_ids_ = std::move(paths);
   }
   const auto file = searched_build_ids_->find(build_id);
   return file != searched_build_ids_->end() ? file->second : "";

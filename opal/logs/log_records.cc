@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "opal/logs/log_stack.h"
@@ -221,27 +222,32 @@ class RecordMaker {
   }
 
   // A launcher's word counts only for a rank that has said nothing, or has not said which rank it is.
-  void end_run() {
-    const auto first = std::ranges::find(speakers_, run_, &Speaker::run) - speakers_.begin();
+  void take_launchers_word() {
     std::map<int, Speaker*> by_rank;
     std::vector<Speaker*> nameless;
-    std::string job;
-    for (Speaker& speaker : std::ranges::subrange(speakers_.begin() + first, speakers_.end())) {
+    for (Speaker& speaker : speakers_ | std::views::drop(first_of_run_)) {
+      // Then rankstack was there, and knows better.
+      if (!speaker.record.job.empty()) return;
       if (speaker.process.rank) by_rank[*speaker.process.rank] = &speaker;
       if (!speaker.process.rank && !speaker.stacks.empty()) nameless.push_back(&speaker);
-      if (!speaker.record.job.empty()) job = speaker.record.job;
     }
-    for (const auto& [remark, event] : job.empty() ? named_by_launcher_ : decltype(named_by_launcher_)()) {
+    if (nameless.size() == 1 && named_by_launcher_.size() == 1 && named_by_launcher_[0].first->ranks.size() == 1) {
+      by_rank.emplace(named_by_launcher_[0].first->ranks[0], nameless[0]);
+    }
+    for (const auto& [remark, event] : named_by_launcher_) {
       for (const int rank : remark->ranks) {
-        const bool is_only_one = nameless.size() == 1 && named_by_launcher_.size() == 1 && remark->ranks.size() == 1;
-        if (!by_rank.contains(rank) && !nameless.empty() && !is_only_one) continue;
-        Speaker*& speaker = by_rank[rank];
-        if (speaker == nullptr) speaker = is_only_one ? nameless[0] : &add_speaker();
-        speaker->process.rank = rank;
-        if (!speaker->has_event()) speaker->process.event = event;
-        if (speaker->record.host.empty()) speaker->record.host = remark->host;
+        if (!by_rank.contains(rank) && !nameless.empty()) continue;
+        Speaker& speaker = by_rank.contains(rank) ? *by_rank[rank] : *(by_rank[rank] = &add_speaker());
+        speaker.process.rank = rank;
+        if (!speaker.has_event()) speaker.process.event = event;
+        if (speaker.record.host.empty()) speaker.record.host = remark->host;
       }
     }
+  }
+
+  void end_run() {
+    take_launchers_word();
+    first_of_run_ = std::ssize(speakers_);
     named_by_launcher_.clear();
     by_key_.clear();
     loose_.clear();
@@ -293,6 +299,7 @@ class RecordMaker {
   bool has_owner_ = false;
   size_t line_ = 0;
   int run_ = 0;
+  ptrdiff_t first_of_run_ = 0;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace rankstack::node {
 // `rankstack run` sets this to the rank for which it has read and checked the settings.
 inline constexpr const char* run_variable = "RANKSTACK_RUN";
 
-// The pid of the process that `rankstack run` became, unless that is a launcher.
+// The pid of the process that `rankstack run` became.
 inline constexpr const char* program_variable = "RANKSTACK_PID";
 
 // "PID:HAS-MPI:RANK:JOB" of the process that takes itself for the rank. `rankstack run` makes the variable, and the

@@ -172,6 +172,7 @@ void drop_launchers(std::vector<Job>& jobs) {
 
 [[noreturn]] void refuse_to_choose(const std::vector<Job>& jobs) {
   std::vector<std::string> choices;
+  choices.reserve(jobs.size());
   for (const Job& job : jobs) {
     choices.push_back(fmt::format("{} for {}", job.processes[0].pid, process::state_of(job.processes[0].pid).name));
   }

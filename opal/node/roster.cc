@@ -109,7 +109,7 @@ void Roster::take_note(Connection& connection, Note note) {
     if (note.kind == Note::finishes && member->fate == Fate::running) member->fate = Fate::finished;
   } else if (note.kind == Note::asks_for_survivors) {
     connection.reports_failure = true;
-    if (std::exchange(has_given_survivors_, true) || is_over) {
+    if (std::exchange(has_given_survivors, true) || is_over) {
       send(connection.fd.get(), RollHeader{.is_over = is_over});
     } else {
       answer(connection.fd.get(), note);
@@ -127,14 +127,15 @@ void Roster::take_end(Connection& connection) {
   }
   if (Member* member = connection.member) {
     member->line = -1;
-    if (member->fate == Fate::running) member->end = member->vitals.examine_end();
-    if (member->end && (member->end->event.fate != Fate::exited || !member->is_finalizing)) {
-      member->fate = is_over ? Fate::killed : member->end->event.fate;
+    is_over |= record::is_own_doing(member->fate);
+    const auto end = member->fate == Fate::running ? member->vitals.examine_end() : std::nullopt;
+    if (end && (end->event.fate != Fate::exited || !member->is_finalizing)) {
+      member->end = *end;
+      member->fate = is_over ? Fate::killed : end->event.fate;
       vanished.push_back(member);
     } else if (member->fate == Fate::running) {
       member->fate = Fate::finished;
     }
-    is_over |= !member->end && record::is_own_doing(member->fate);
   }
   // A child of the keeper, or a rank that is sending its sample, may hold a copy.
   epoll_ctl(events_.get(), EPOLL_CTL_DEL, connection.fd.get(), nullptr);

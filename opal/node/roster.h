@@ -18,7 +18,7 @@ struct Member {
   record::Fate fate = record::Fate::running;
   bool is_finalizing = false;
   bool has_had_sigterm = false;
-  std::optional<Vitals::End> end;  // if it went without a word
+  Vitals::End end;  // if it went without a word
 
   ProcessKey key() const { return key_of(*joined.request); }
 };
@@ -51,6 +51,7 @@ class Roster {
   std::vector<Member*> vanished;  // in the order in which they went; the keeper takes them out
   std::list<Termination> terminations;
   bool is_over = false;  // see RollHeader
+  bool has_given_survivors = false;
 
  private:
   struct Connection {
@@ -70,7 +71,6 @@ class Roster {
   safe::ScopedFd listener_;
   safe::ScopedFd events_;
   std::list<Connection> connections_;
-  bool has_given_survivors_ = false;
 };
 
 }  // namespace rankstack::node

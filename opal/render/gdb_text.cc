@@ -19,11 +19,12 @@ void write_stack(Lines& lines, const record::Record& record, const record::Proce
     sources.back().function = analysis::outer_function(record, frame);
     std::string address =
         fmt::format("{:#018x} in ", frame.offset + (frame.module ? process.load_biases.at(*frame.module) : 0));
+    const std::string origin = frame.module ? " from " + record.modules[*frame.module].path : "";
     for (const dwarf::SourceFrame& source : sources) {
       std::string text =
           std::exchange(address, {}) + (source.function.empty() ? "??" : shortened(source.function)) + " ()";
       if (source.line != 0) text += fmt::format(" at {}:{}", source.file, source.line);
-      if (source.line == 0 && frame.module) text += " from " + record.modules[*frame.module].path;
+      if (source.line == 0) text += origin;
       lines.line(fmt::format("#{:<2} ", number++), Escaped{frame.is_signal_return ? signal_return_line : text});
     }
     lines.left_out(frame.left_out, frame.cycle);

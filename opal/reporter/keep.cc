@@ -40,12 +40,21 @@ class Keeper {
       for (Member& member : roster_.members) {
         if (member.fate == Fate::running) member.vitals.update();
       }
+      forget_old_failure();
       interval = std::min<safe::Duration>(interval * 5 / 4, 10s);
     }
     act_on_news();
   }
 
  private:
+  // Without --kill-on-bad-exit, srun lets the other ranks run on, and what ends them later is worth a record too.
+  void forget_old_failure() {
+    if (roster_.is_over && !teardown_end_) teardown_end_ = Deadline::after(20s);
+    if (!teardown_end_ || !teardown_end_->passed()) return;
+    roster_.is_over = roster_.has_given_survivors = false;
+    teardown_end_.reset();
+  }
+
   bool has_new_termination() const {
     return std::ranges::any_of(roster_.terminations, [](const Termination& each) { return each.sample.has_value(); });
   }
@@ -55,7 +64,7 @@ class Keeper {
   bool is_lost(const Member& member) const {
     const bool is_explained =
         member.has_had_sigterm || !roster_.terminations.empty() || member.fate == Fate::terminated;
-    return member.fate != Fate::killed && (!is_explained || !member.end->cause.empty());
+    return member.fate != Fate::killed && (!is_explained || !member.end.cause.empty());
   }
 
   void act_on_news() {
@@ -99,9 +108,10 @@ class Keeper {
   }
 
   size_t expected_processes() const {
-    const auto fresh =
-        std::ranges::find_if(roster_.terminations, [](const Termination& each) { return !!each.sample; });
-    return fresh != roster_.terminations.end() ? static_cast<size_t>(fresh->sample->request->identity.local_size) : 0;
+    for (const Termination& each : roster_.terminations) {
+      if (each.sample) return each.sample->request->identity.local_size;
+    }
+    return 0;
   }
 
   // The record is made now, while the stacks' files are still there, and delivered once a process has ended badly.
@@ -164,9 +174,9 @@ class Keeper {
 
   // Components are loaded only when there is something to report.
   const mca::Parameters& parameters() {
-    if (!registry_) {
+    if (!parameters_) {
       registry_ = mca::load_all_components(settings_, Deadline::after(mca::loading_time), mca::stay_silent);
-      parameters_.emplace(settings_, *registry_);
+      parameters_.emplace(settings_, registry_);
     }
     return *parameters_;
   }
@@ -175,12 +185,13 @@ class Keeper {
 
   const mca::Settings& settings_;
   node::Roster roster_;
-  std::optional<mca::Registry> registry_;
+  mca::Registry registry_;
   std::optional<mca::Parameters> parameters_;
   // A termination whose processes may yet end well.
   std::optional<Capture> pending_;
   std::optional<Draft> draft_;
   bool is_pending_due_ = false;
+  std::optional<Deadline> teardown_end_;
   Deadline grace_ = Deadline::after({});
 };
 

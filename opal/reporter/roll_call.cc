@@ -53,7 +53,7 @@ void add_vanished(Roster& roster, Survey& survey, bool is_loss, capture::Targets
   // A SIGTERM shows that the launcher is only now setting about the others.
   const bool is_outlived =
       is_spared || !roster.terminations.empty() || std::ranges::any_of(roster.members, &Member::has_had_sigterm);
-  const bool is_launchers_doing = is_loss && !is_outlived && first.end->cause.empty() && has_launcher_gone(identity);
+  const bool is_launchers_doing = is_loss && !is_outlived && first.end.cause.empty() && has_launcher_gone(identity);
   roster.listen(Deadline::after({}));
 
   for (Member* member : roster.vanished) {
@@ -68,11 +68,11 @@ void add_vanished(Roster& roster, Survey& survey, bool is_loss, capture::Targets
 
     capture::Target& target = targets.emplace_back(
         node::Caller{std::make_unique<node::Request>(*member->joined.request), std::move(member->joined.attachments)});
-    record::Event& event = target.request.event = member->end->event;
+    record::Event& event = target.request.event = member->end.event;
     if (is_cause) {
-      event.is_with_whole_node = event.fate == Fate::lost && !is_outlived && member->end->cause.empty();
-      target.cause = member->end->cause;
-      target.remark = member->end->last_seen;
+      event.is_with_whole_node = event.fate == Fate::lost && !is_outlived && member->end.cause.empty();
+      target.cause = member->end.cause;
+      target.remark = member->end.last_seen;
     } else if (event.fate != Fate::terminated) {
       event.fate = member->has_had_sigterm || is_launchers_doing ? Fate::terminated : Fate::killed;
       if (member->has_had_sigterm) event.signal.number = SIGTERM;

@@ -18,6 +18,7 @@ namespace fs = std::filesystem;
 constexpr std::array component_files{"mca_backtrace_rankstack.so", "mca_hook_rankstack.so"};
 
 fs::path system_folder() {
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is a constant
   const std::unique_ptr<FILE, int (*)(FILE*)> output(popen("ompi_info --path pkglibdir --parsable 2>/dev/null", "r"),
                                                      pclose);
   std::array<char, 4096> line{};

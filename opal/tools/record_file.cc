@@ -84,7 +84,8 @@ RecordFile read_record_file(const std::string& name, std::string_view start, Inp
       reader.add_line(line.append(chunk.substr(0, end)), true);
       line.clear();
     }
-    if ((line += chunk).size() > longest_line)
+    line += chunk;
+    if (line.size() > longest_line)
       throw std::runtime_error(fmt::format("cannot read {}: a line is longer than 256 MiB", name));
   }
   reader.add_line(line, false);

@@ -14,7 +14,6 @@
 #include "opal/tools/command.h"
 #include "opal/tools/program_file.h"
 #include "util/process/isolated.h"
-#include "util/safe/strings.h"
 
 namespace rankstack::tools {
 namespace {
@@ -59,14 +58,7 @@ void export_settings(const Assignments& assignments, const mca::Parameters& para
   }
 }
 
-// A launcher passes SIGTERM on to its ranks, and has nothing to report of its own.
-bool is_launcher(std::string_view program) {
-  const std::string_view name = safe::base_name(program);
-  return name.starts_with("mpirun") || name.starts_with("mpiexec") || name == "orterun" || name == "prterun" ||
-         name == "srun";
-}
-
-void preload_agent(int rank, std::string_view program) {
+void preload_agent(int rank) {
   const std::filesystem::path agent = library_folder() / AGENT_SONAME;
   if (agent.native().find_first_of(" :") == std::string::npos) {
     append_to_variable("LD_PRELOAD", agent);
@@ -76,7 +68,7 @@ void preload_agent(int rank, std::string_view program) {
     append_to_variable("LD_PRELOAD", AGENT_SONAME);
   }
   set_variable(node::run_variable, std::to_string(rank));
-  set_variable(node::program_variable, is_launcher(program) ? "" : std::to_string(getpid()));
+  set_variable(node::program_variable, std::to_string(getpid()));
   setenv(node::standing_variable, "", 0);
   // UCX takes signals through a way round the agent, to print a worse trace.
   setenv("UCX_HANDLE_ERRORS", "none", 0);
@@ -118,7 +110,7 @@ int run(const Assignments& assignments, char** command) {
   if (const std::string obstacle = why_not_preloadable(command[0]); !obstacle.empty()) {
     complain(fmt::format("{} {}, so rankstack cannot be preloaded into it; it runs without", command[0], obstacle));
   } else {
-    preload_agent(identity.rank, command[0]);
+    preload_agent(identity.rank);
   }
   return become(command);
 }

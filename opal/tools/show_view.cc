@@ -9,8 +9,9 @@ namespace rankstack::tools {
 namespace {
 
 bool wants_colour() {
-  const auto variable = [](const char* name) { return std::string_view(getenv(name) != nullptr ? getenv(name) : ""); };
-  return isatty(STDOUT_FILENO) == 1 && getenv("NO_COLOR") == nullptr && variable("TERM") != "dumb";
+  const char* terminal = getenv("TERM");
+  return isatty(STDOUT_FILENO) == 1 && getenv("NO_COLOR") == nullptr &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ int main(int argc, char** /*argv*/) {
   for (int count = has_spinner ? 2 : 1; count < 64; ++count) {
     std::thread([&, count] {
       std::unique_lock lock(mutex, std::defer_lock);
-      while (count % 2 == 0) std::this_thread::sleep_for(std::chrono::hours(1));
+      if (count % 2 == 0) std::this_thread::sleep_for(std::chrono::hours(1));
       lock.lock();
       never.wait(lock, [] { return false; });
     }).detach();

@@ -133,7 +133,7 @@ inline bool starts_with_frame_pointer_push(std::span<const uint8_t, 5> code) {
 }
 
 // How far the code of a function with a frame pointer moves the stack pointer other than by saving registers.
-// Nothing if that may depend on the data, as with alloca.
+// Nothing if it does so more than once, or by an amount that depends on the data.
 inline std::optional<uint64_t> fixed_frame_size(std::span<const uint8_t> code) {
   std::optional<uint64_t> size;
   for (size_t place = 0; place + 3 < code.size(); ++place) {
@@ -145,7 +145,8 @@ inline std::optional<uint64_t> fixed_frame_size(std::span<const uint8_t> code) {
     if ((operation == 0x29 && (operands & 0xc7) == 0xc4) || (has_constant && operands == 0xe4)) return std::nullopt;
     // sub $SIZE, %rsp; add $-128, %rsp
     const bool is_add = operation == 0x83 && operands == 0xc4 && low == 0x80;
-    if (size || (!is_add && (!has_constant || operands != 0xec))) continue;
+    if (!is_add && (!has_constant || operands != 0xec)) continue;
+    if (size) return std::nullopt;
     uint32_t constant = low;
     if (operation == 0x81 && place + 7 <= code.size()) __builtin_memcpy(&constant, &code[place + 3], sizeof constant);
     size = constant;

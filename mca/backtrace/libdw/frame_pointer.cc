@@ -67,7 +67,10 @@ std::optional<uint64_t> recover_frame_pointer(const process::AddressSpace& space
   if (!space.read(frame + word, return_address) || !is_return_address(space, return_address)) {
     return search_stack(space, *function, sp);
   }
-  return frame;
+  // A call from another module, or through a pointer, does not show where it goes.
+  const std::optional<uint64_t> called = called_by_return_to(space, return_address);
+  const bool is_contradicted = called && called != function && module.code.contains(*called);
+  return is_contradicted ? search_stack(space, *function, sp) : frame;
 }
 
 }  // namespace rankstack::mca::backtrace_libdw

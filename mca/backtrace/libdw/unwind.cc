@@ -58,6 +58,25 @@ std::optional<cpu::Registers> guess_caller(const process::AddressSpace& space, c
   return std::nullopt;
 }
 
+// The frame must have a rule.
+bool supply_frame_pointer(const Subject& subject, const RawFrame& frame, cpu::Registers& registers) {
+  const process::Module& module = *subject.space.module_at(frame.lookup_address());
+  const auto found =
+      recover_frame_pointer(subject.space, module, *table_of(subject, module), frame.lookup_address(), frame.sp);
+  registers[cpu::frame_pointer] = found.value_or(0);
+  return found.has_value();
+}
+
+// Null if it is one.
+const char* why_no_return_address(const Subject& subject, uint64_t address) {
+  // Fibers and some runtimes end their stacks with a zero.
+  if (address == 0) return "this frame's return address is 0";
+  if (is_return_address(subject.space, address)) return nullptr;
+  return is_function_start(subject, address)
+             ? "this frame returns to the start of a function, as the first of a fiber does"
+             : untrusted_return_address;
+}
+
 const char* unwind(const rankstack_host* /*host*/, const rankstack_process* process, const uint64_t* start,
                    rankstack_frames* frames) {
   const Subject& subject = Subject::of(process);
@@ -76,15 +95,12 @@ const char* unwind(const rankstack_host* /*host*/, const rankstack_process* proc
       return "the stack goes round in a loop, or is too deep to follow";
     }
     if (rule != nullptr && rule->has_no_caller()) return nullptr;
-    if (rule != nullptr && lacks_frame_pointer && rule->needs(cpu::frame_pointer)) {
-      const process::Module& module = *space.module_at(frame.lookup_address());
-      const auto found =
-          recover_frame_pointer(space, module, *table_of(subject, module), frame.lookup_address(), frame.sp);
-      if (!found)
+    if (rule != nullptr && lacks_frame_pointer) {
+      if (rule->needs(cpu::frame_pointer) && !supply_frame_pointer(subject, frame, registers)) {
         return "the thread was read without waking it, and this frame needs a register that the kernel does not show";
-      registers[cpu::frame_pointer] = *found;
+      }
+      lacks_frame_pointer = rule->saved[cpu::frame_pointer].empty();
     }
-    lacks_frame_pointer &= rule == nullptr || rule->saved[cpu::frame_pointer].empty();
 
     const auto caller = rule != nullptr ? rule->caller(registers, read)
                                         : guess_caller(space, registers, (flags & RANKSTACK_FRAME_EXACT) != 0);
@@ -98,13 +114,7 @@ const char* unwind(const rankstack_host* /*host*/, const rankstack_process* proc
       flags = RANKSTACK_FRAME_EXACT;
       continue;
     }
-    // Fibers and some runtimes end their stacks with a zero.
-    if (registers[cpu::program_counter] == 0) return "this frame's return address is 0";
-    if (!is_return_address(space, registers[cpu::program_counter])) {
-      return is_function_start(subject, registers[cpu::program_counter])
-                 ? "this frame returns to the start of a function, as the first of a fiber does"
-                 : untrusted_return_address;
-    }
+    if (const char* reason = why_no_return_address(subject, registers[cpu::program_counter])) return reason;
     flags = rule == nullptr && space.is_code(frame.pc) ? RANKSTACK_FRAME_AFTER_GAP : 0;
   }
 }

@@ -4,6 +4,7 @@
 #include "opal/agent/safe/live_helper.h"
 #include "opal/agent/safe/membership.h"
 #include "opal/agent/safe/sampler.h"
+#include "util/safe/dumpable.h"
 
 namespace rankstack::agent {
 namespace {
@@ -29,6 +30,8 @@ void answer_survey(int connection, node::Note question) {
 }
 
 void answer_summons(int key, const safe::cpu::Registers& registers) {
+  // Any program that inherits the agent could be asked, and one such as ssh-agent has secrets to keep from its user.
+  if (!safe::is_dumpable()) return;
   run_on_own_stack([&] {
     const safe::ScopedFd connection = node::snapshot_address(key).connect();
     if (connection) send_sample(connection.get(), &registers, 100ms);

@@ -45,7 +45,7 @@ ScopedFd reach_keeper(safe::Deadline deadline) {
 
 bool Line::open(const node::Request& request, node::Descriptors descriptors) {
   close();
-  const auto deadline = safe::Deadline::after(5s);
+  const auto deadline = safe::Deadline::after(config.timeout).share(50, 5s);
   const ScopedFd connection = reach_keeper(deadline);
   for (const auto& [attachment, stream] : {std::pair(node::stdout_fd, 1), std::pair(node::stderr_fd, 2)}) {
     if (stream != connection.get() && sys(SYS_fcntl, stream, F_GETFD) >= 0) descriptors[attachment] = stream;
