@@ -28,4 +28,6 @@ inline std::string_view name_of(Fate fate) { return fate_names[static_cast<size_
 // Whether the process did it itself, and so has a thread that is to blame.
 inline bool is_own_doing(Fate fate) { return fate == Fate::crash || fate == Fate::abort || fate == Fate::exited; }
 
+inline bool is_failure(Fate fate) { return is_own_doing(fate) || fate == Fate::lost; }
+
 }  // namespace rankstack::record

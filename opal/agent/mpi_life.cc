@@ -38,13 +38,16 @@ void note_exit(int status, void* /*unused*/ = nullptr) {
   status &= 0xff;
   // With no launcher and no other rank to object, a program that exits with 0 has done well.
   const bool is_alone = config.identity.size == 1 && status == 0;
-  if ((stage == Stage::initializing || stage == Stage::inside) && !is_alone) {
+  // The other ranks are then left waiting in MPI_Init.
+  const bool fails_to_start =
+      stage == Stage::before && status != 0 && config.identity.size > 1 && config.is_linked_to_mpi;
+  if (((stage == Stage::initializing || stage == Stage::inside) && !is_alone) || fails_to_start) {
     return depart({.fate = record::Fate::exited, .status = status});
   }
   // A SIGTERM that is about to end the process must not be overtaken.
   wait_for_report(safe::Deadline::after(config.timeout));
   lifeline.tell({node::Note::finishes});
-  settle_termination(status == 0 || !is_being_terminated());
+  settle_termination(status == 0 || !has_had_sigterm_within(node::longest_grace));
 }
 
 // A handler that is added now runs after all others and after every destructor, any of which may call MPI_Finalize.

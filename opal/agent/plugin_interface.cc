@@ -7,6 +7,7 @@
 #include "opal/agent/interpose.h"
 #include "opal/agent/mpi_life.h"
 #include "opal/agent/safe/config.h"
+#include "opal/agent/safe/dispositions.h"
 #include "opal/agent/start.h"
 
 namespace rankstack::agent {
@@ -34,6 +35,8 @@ void start_from_plugin(const char* override_file, const NextFunctions* real) {
   is_started = start(Way::plugin, override_file) == Started::yes;
   is_loaded_late = real != nullptr;
   if (is_started && is_loaded_late) interpose_late();
+  // Open MPI 5 may wait for the other ranks before it calls any hook.
+  if (is_started && config.captures_peers) watch_termination();
 }
 
 void finish_start(bool is_singleton) {

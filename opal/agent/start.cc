@@ -52,7 +52,8 @@ bool identify(Way way) {
   node::Identity& identity = config.identity;
   if (identity.pid == getpid()) return false;
   node::read_identity(identity, way == Way::preloaded ? node::Moment::process_start : node::Moment::later);
-  if (way == Way::preloaded) node::take_standing(identity, mpi_function != nullptr);
+  config.is_linked_to_mpi = way == Way::preloaded && mpi_function != nullptr;
+  if (way == Way::preloaded) node::take_standing(identity, config.is_linked_to_mpi);
   // With `rankstack run mpirun ...`, the run was not that of this rank.
   const char* checked_rank = getenv(node::run_variable);
   const bool is_checked = checked_rank != nullptr && safe::Message(identity.rank).view() == checked_rank;

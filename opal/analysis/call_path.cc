@@ -63,7 +63,11 @@ std::vector<Frame> frames_of(const record::Record& record, const record::Stack& 
   const bool has_nameless_start = stack.stopped.empty() && frames.size() > 2 && frames[0].function.empty() &&
                                   frames[1].function.starts_with("__libc_start");
   auto first = std::find_if_not(frames.begin() + (has_nameless_start ? 1 : 0), frames.end(), is_start);
-  if (first == frames.end() && !frames.empty()) --first;
+  if (first == frames.end() && !frames.empty()) {
+    const bool has_returned = std::ranges::count(frames, "exit", &Frame::function) != 0;
+    if (has_returned) frames.back().function = "(main has returned)";
+    --first;
+  }
   frames.erase(frames.begin(), first);
   return frames;
 }

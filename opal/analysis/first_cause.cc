@@ -25,7 +25,7 @@ std::vector<Suspect> list_suspects(std::span<const record::Record> records) {
   for (const record::Record& record : records) {
     for (const record::Process& process : record.processes) {
       const record::Event& event = process.event;
-      if (record::is_own_doing(event.fate) || event.fate == Fate::lost || event.fate == Fate::terminated) {
+      if (record::is_failure(event.fate) || event.fate == Fate::terminated) {
         suspects.push_back(
             {{&record, &process}, event.is_with_whole_node || event.is_fatal_error || event.fate == Fate::terminated});
       }
@@ -53,6 +53,16 @@ std::vector<Step> path_of(const Sighting& sighting) {
   const auto& threads = sighting.process->threads;
   return threads.empty() ? std::vector<Step>()
                          : call_path(*sighting.record, sighting.record->stacks[threads[0].stack], true);
+}
+
+// Under Open MPI 5, ranks abort at their broken connections before the SIGTERM that was meant for all has reached them.
+void add_nodes_that_followed(std::span<const record::Record> records, std::vector<Sighting>& causes) {
+  for (const record::Record& record : records) {
+    if (record.processes.empty() || !record.processes[0].event.is_consequence) continue;
+    for (const record::Process& process : record.processes) {
+      if (process.event.is_consequence || process.event.fate == Fate::running) causes.push_back({&record, &process});
+    }
+  }
 }
 
 }  // namespace
@@ -88,6 +98,7 @@ std::vector<Sighting> find_causes(std::span<const record::Record> records) {
   for (const Suspect& suspect : suspects) {
     if (&suspect != &first && shares_blame(suspect)) causes.push_back(suspect);
   }
+  if (fate == Fate::terminated && is_whole_node && first.tier() == 0) add_nodes_that_followed(records, causes);
   return causes;
 }
 

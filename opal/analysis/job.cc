@@ -5,6 +5,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "util/safe/strings.h"
+
 namespace rankstack::analysis {
 namespace {
 
@@ -35,12 +37,23 @@ std::set<int64_t> find_restarts(const Job& records) {
   return restarts;
 }
 
-// A batch script under `rankstack run` gets the same SIGTERM as the job that it has started.
-bool is_script_around(const Job& script, const Job& job) {
-  return std::ranges::all_of(script.back().processes, [&](const record::Process& process) {
-    return !process.rank && process.event.fate == record::Fate::terminated && process.started_us < job.back().time_us &&
-           process.started_us != 0;
-  });
+// Open MPI names a job that was spawned after its parent: as NAME@2, or in 4.1 by the lower half of the number.
+std::string family_of(const std::string& job) {
+  const auto number = safe::parse_number<uint32_t>(job);
+  return number && *number >> 16 != 0 ? std::to_string(*number >> 16) : job.substr(0, job.find('@'));
+}
+
+// Whether `last` was only terminated along with `job`: it is the batch script around it, or shares its mpirun.
+bool has_only_followed(const Job& last, const Job& job) {
+  const bool is_family = last[0].job != job[0].job && family_of(last[0].job) == family_of(job[0].job);
+  return std::ranges::all_of(last.back().processes,
+                             [&](const record::Process& process) {
+                               const bool is_bystander =
+                                   !record::is_failure(process.event.fate) || process.event.is_consequence;
+                               return is_bystander && (is_family || !process.rank) && process.started_us != 0 &&
+                                      process.started_us < job.back().time_us;
+                             }) &&
+         !last[0].is_snapshot;
 }
 
 }  // namespace
@@ -68,7 +81,7 @@ std::vector<Job> sort_into_jobs(std::vector<record::Record> records) {
     }
   }
   std::ranges::stable_sort(jobs, {}, [](const Job& job) { return job.back().time_us; });
-  if (jobs.size() > 1 && is_script_around(jobs.back(), jobs.end()[-2])) std::swap(jobs.back(), jobs.end()[-2]);
+  if (jobs.size() > 1 && has_only_followed(jobs.back(), jobs.end()[-2])) std::swap(jobs.back(), jobs.end()[-2]);
   return jobs;
 }
 

@@ -14,6 +14,11 @@ namespace {
 
 using record::Fate;
 
+bool has_whole_stack(const Sighting& sighting) {
+  const auto& threads = sighting.process->threads;
+  return !threads.empty() && sighting.record->stacks[threads[0].stack].stopped.empty();
+}
+
 bool has_stack(const Sighting& sighting) {
   const auto& threads = sighting.process->threads;
   return !threads.empty() && !sighting.record->stacks[threads[0].stack].frames.empty();
@@ -73,8 +78,8 @@ class ViewMaker {
   // A rank may be in several records: as a survivor, say, and then with a crash of its own.
   std::vector<Sighting> choose_sightings() {
     const auto worth = [&](const Sighting& sighting) {
-      return std::tuple(is_cause_.contains(sighting.process), sighting.process->event.is_own_failure(),
-                        has_stack(sighting));
+      return std::tuple(marks_causes_ && is_cause_.contains(sighting.process), sighting.process->event.is_own_failure(),
+                        has_stack(sighting), has_whole_stack(sighting));
     };
     std::vector<Sighting> shown;
     std::unordered_map<int, size_t> place_of_rank;

@@ -61,7 +61,7 @@ std::string tell_of(std::span<const Sighting> sightings, size_t places) {
            each.process->event.is_fatal_error == first.event.is_fatal_error;
   });
   std::string text = name_processes(sightings) + ' ';
-  if (!are_alike || (places > 1 && record::is_own_doing(first.event.fate))) {
+  if (record::is_own_doing(first.event.fate) && (!are_alike || places > 1)) {
     text += fmt::format("failed in {} ways; {} {}", std::max<size_t>(places, 2), name_processes(sightings.first(1)),
                         describe_event(first));
   } else {
@@ -77,7 +77,7 @@ std::string tell_of(std::span<const Sighting> sightings, size_t places) {
     if (!path.empty()) text += " in " + describe_innermost(path, 1);
   }
   if (!first.cause.empty()) text += ": " + first.cause;
-  if (first.event.fate != Fate::exited && !first.remark.empty()) text += "; " + first.remark;
+  if (!first.remark.empty()) text += "; " + first.remark;
   return sentence(text);
 }
 

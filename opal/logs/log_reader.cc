@@ -12,8 +12,10 @@ namespace rankstack::logs {
 namespace {
 
 // gdb wraps a frame inside its arguments or before its place, and gfortran always puts the place on a line of its own.
+// Open MPI 5 wraps its last message.
 bool continues(std::string_view line, std::string_view before) {
   static const Pattern continuation(R"(^(?:\t+| {4}|\t {4})(?:at |from |[\w@]+=))");
+  if (before.ends_with(" exited on") && line.starts_with("signal ")) return true;
   return before.find('#') != std::string_view::npos && before.size() < Filter::longest_line && continuation.find(line);
 }
 

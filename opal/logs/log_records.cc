@@ -159,11 +159,15 @@ class RecordMaker {
     if (remark.kind == launchers || remark.kind == end_of_job) {
       if (remark.event) named_by_launcher_.emplace_back(&remark, timed(*remark.event));
       if (remark.kind == end_of_job) end_run();
+    } else if (remark.kind == time_limit) {
+      end_run();
+      time_limit_ = remark.event;
     } else if (remark.kind == owner) {
       Speaker& speaker = *(by_key_[""] = &add_speaker());
       if (!remark.ranks.empty()) speaker.process.rank = remark.ranks[0];
       speaker.process.pid = remark.pid.value_or(0);
       speaker.record.host = remark.host;
+      if (time_limit_) speaker.process.event = timed(*time_limit_);
       has_owner_ = true;
     } else if (remark.kind == thread) {
       next_thread_ = remark.thread;
@@ -246,7 +250,15 @@ class RecordMaker {
   }
 
   void end_run() {
+    if (first_of_run_ == std::ssize(speakers_) && named_by_launcher_.empty()) return;
     take_launchers_word();
+    // What gstack printed is of the job whose summary follows.
+    const auto run = speakers_ | std::views::drop(first_of_run_);
+    const auto named = std::ranges::find_if(run, [](const Speaker& speaker) { return !speaker.record.job.empty(); });
+    for (Speaker& speaker : run) {
+      if (time_limit_ && named != run.end() && speaker.record.job.empty()) speaker.record.job = named->record.job;
+    }
+    time_limit_.reset();
     first_of_run_ = std::ssize(speakers_);
     named_by_launcher_.clear();
     by_key_.clear();
@@ -261,7 +273,8 @@ class RecordMaker {
     record.is_from_log = true;
     // Late enough for all failures in a log to count as having come together.
     record.time_us = origin_.time_us + static_cast<int64_t>(speaker.last_line) + 2 * std::micro::den;
-    const bool has_handler = speaker.has_event() && !speaker.is_rankstack;
+    const bool has_handler =
+        speaker.has_event() && !speaker.is_rankstack && !speaker.stacks.empty() && !speaker.stacks[0].thread;
     for (const Printed& printed : speaker.stacks) {
       speaker.process.threads.push_back({.id = printed.thread.value_or(0), .stack = record.stacks.size()});
       record.stacks.push_back(make_stack(contents_, printed.frames, has_handler, record));
@@ -296,6 +309,7 @@ class RecordMaker {
   std::map<std::optional<int>, Loose> loose_;  // by the rank in their prefix
   std::vector<std::pair<const Remark*, record::Event>> named_by_launcher_;
   std::optional<int> next_thread_;
+  std::optional<record::Event> time_limit_;
   bool has_owner_ = false;
   size_t line_ = 0;
   int run_ = 0;

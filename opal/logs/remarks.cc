@@ -56,6 +56,7 @@ constexpr std::array wordings{
     Wording{launchers, R"(Abort\((?P<status>-?\d+)\) on node (?P<ranks>\d+).*: application called MPI_Abort)",
             Fate::abort},
     Wording{launchers, R"(Abort\((?P<status>-?\d+)\) on node (?P<ranks>\d+))", Fate::abort, true},
+    Wording{time_limit, "The user-provided time limit for job execution has been reached", Fate::terminated},
     Wording{owner, R"(STACK TRACE FOR PROC \S*,(?P<ranks>\d+)\](?: \((?P<host>[\w-]+)\S*, PID (?P<pid>\d+)\))?)"},
     Wording{owner, R"(ATP Stack walkback for Rank (?P<ranks>\d+) starting)"},
     // Other handlers

@@ -16,6 +16,7 @@ struct Remark {
     event,       // of the process whose line it is, or whose stack is next to it
     launchers,   // the same from a launcher, which names the rank
     end_of_job,  // likewise, and it is the launcher's last word
+    time_limit,  // the launcher ends the job, whose stacks follow
     identity,    // of the process whose line it is
     cause,
     stack_stops,

@@ -122,7 +122,10 @@ void Roster::take_note(Connection& connection, Note note) {
 void Roster::take_end(Connection& connection) {
   is_over |= connection.reports_failure;
   if (connection.termination != nullptr) {
-    take_note(connection, {Note::ends_badly});
+    // It may have called exec, or have exited by a way that the agent does not see.
+    const process::ProcessState state = process::state_of(peer_of(connection.fd.get()));
+    const bool is_well = state.wait_status ? state.wait_status == 0 : state.can_answer();
+    take_note(connection, {is_well ? Note::ends_well : Note::ends_badly});
     connection.termination->line = -1;
   }
   if (Member* member = connection.member) {

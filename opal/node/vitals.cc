@@ -57,7 +57,7 @@ std::optional<Vitals::End> Vitals::examine_end() const {
       process::read_oom_kills(oom_counter_) > oom_kills_) {
     end.cause = "out of memory: its cgroup has counted a kill by the kernel";
   }
-  if (resident_ != 0) {
+  if (resident_ != 0 && end.event.fate == Fate::lost) {
     const std::chrono::duration<double> age = std::chrono::steady_clock::now() - updated_;
     end.last_seen = fmt::format("it held {} of memory {:.1f} s before", process::format_size(resident_), age.count());
   }

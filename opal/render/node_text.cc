@@ -75,7 +75,7 @@ std::string node_summary(const record::Record& record, size_t speaker) {
   Sayings events;
   for (const record::Process& process : record.processes) {
     const Fate fate = process.event.fate;
-    if (!record::is_own_doing(fate) && fate != Fate::lost && fate != Fate::terminated) continue;
+    if (!record::is_failure(fate) && fate != Fate::terminated) continue;
     std::string text = analysis::describe_event(process);
     if (text.starts_with("was ")) text.erase(0, 4);
     if (process.event.is_consequence) text += ", as a consequence";

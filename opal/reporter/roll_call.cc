@@ -23,6 +23,9 @@ Survey take_survey(Roster& roster) {
     is_waiting = survey.collect(end) || !moment.passed();
     roster.listen(Deadline::after(is_waiting ? 1ms : 0ms));
     for (const Member& member : roster.members) {
+      // Its own sample is the better one.
+      is_waiting |=
+          member.has_had_sigterm && member.fate == Fate::running && !roster.is_terminating(member) && !end.passed();
       const auto entry = std::ranges::find(survey.others, member.key(), &node::RollEntry::key);
       if (entry != survey.others.end()) entry->fate = roster.is_terminating(member) ? Fate::terminated : member.fate;
     }

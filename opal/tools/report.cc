@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "opal/analysis/first_cause.h"
 #include "opal/analysis/job.h"
 #include "opal/logs/filter.h"
 #include "opal/logs/log_records.h"
@@ -143,13 +144,19 @@ void add_logs(const Assignments& assignments, const logs::Places& places, std::v
   }
 }
 
+std::string name_with_verdict(const analysis::Job& job) {
+  const std::vector<analysis::Sighting> causes = analysis::find_causes(job);
+  return fmt::format("{} ({})", job[0].job,
+                     causes.empty() ? "running" : record::name_of(causes[0].process->event.fate));
+}
+
 const analysis::Job& choose_job(const std::vector<analysis::Job>& jobs, const std::string& wanted) {
   const auto chosen = std::find_if(jobs.rbegin(), jobs.rend(),
                                    [&](const analysis::Job& job) { return wanted.empty() || job[0].job == wanted; });
   constexpr size_t most_named = 8;
   std::vector<std::string> others;
   for (auto job = jobs.rbegin(); job != jobs.rend() && others.size() <= most_named; ++job) {
-    if (job != chosen) others.push_back(others.size() < most_named ? (*job)[0].job : "...");
+    if (job != chosen) others.push_back(others.size() < most_named ? name_with_verdict(*job) : "...");
   }
   if (chosen == jobs.rend())
     throw std::runtime_error(fmt::format("there is no job {}, only {}", wanted, fmt::join(others, ", ")));

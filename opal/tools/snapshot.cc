@@ -36,7 +36,8 @@ void gather_members(const node::LiveJob& job, const node::Identity& here, captur
   capture::add_survivors(survey, here, targets, deadline.share(50));
   // A launcher may let a job run on without one of its ranks.
   for (const node::RollEntry& entry : survey.others) {
-    if (entry.fate < Fate::killed) targets.emplace_back(capture::caller_for(entry, here));
+    if (record::is_failure(entry.fate) || entry.fate == Fate::terminated)
+      targets.emplace_back(capture::caller_for(entry, here));
   }
 }
 

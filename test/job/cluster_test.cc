@@ -85,8 +85,7 @@ TEST_P(TwoHosts, AreMergedInASnapshotAndAtATimeLimit) {
   EXPECT_THAT(before.groups, ElementsAre(StartsWith("3: main"), "0-2: " + in_barrier()));
   const View after = view_from(sandbox);
   EXPECT_EQ(after.groups, before.groups) << after << outcome;
-  // Under Open MPI 5 the far ranks may abort at their broken connections before their own SIGTERM comes.
-  EXPECT_THAT(after.verdict, StartsWith(GetParam().mpi == Mpi::openmpi5 ? "terminated 0-" : "terminated 0-3"));
+  EXPECT_EQ(after.verdict, "terminated 0-3") << after;
 }
 
 INSTANTIATE_TEST_SUITE_P(, TwoHosts, testing::Values(plugin_4, plugin_5, run_mpich), testing::PrintToStringParamName());

@@ -187,12 +187,32 @@ TEST_P(EndingInDetail, RecordOutlivesASigkillThatTakesTheKeeperToo) {
 }
 
 TEST_P(EndingInDetail, SigtermThatTheJobOutlivesLeavesNothing) {
-  const int launcher = start("catches_and_stays");
+  for (const char* how : {"catches_and_stays", "catches_and_execs"}) {
+    const int launcher = start(how);
+    for (const int pid : pids) kill(pid, SIGTERM);
+    ASSERT_TRUE(eventually([&] { return !left_behind().empty(); }));
+    write_file(sandbox.work / "go", "");
+    EXPECT_EQ(sandbox.wait(launcher).exit_code(), 0);
+    wait_for_keepers(sandbox);
+    EXPECT_THAT(left_behind(), IsEmpty()) << how;
+    sandbox.run({"sh", "-c", "rm *"});
+  }
+}
+
+TEST_P(EndingInDetail, AbortLongAfterACaughtSigtermIsAFailureOfItsOwn) {
+  const int launcher = start("catches_and_aborts_later");
   for (const int pid : pids) kill(pid, SIGTERM);
   ASSERT_TRUE(eventually([&] { return !left_behind().empty(); }));
   write_file(sandbox.work / "go", "");
-  EXPECT_EQ(sandbox.wait(launcher).exit_code(), 0);
-  EXPECT_THAT(left_behind(), IsEmpty());
+  sandbox.wait(launcher);
+  const View view = view_from(sandbox);
+  EXPECT_EQ(view.verdict, "abort 2");
+  EXPECT_THAT(view.summary, HasSubstr(line_of("endings.c", "abort_later")));
+}
+
+TEST_P(EndingInDetail, ReturnFromMainIsAnExit) {
+  run_job(4, "endings.c", {"return", "2"});
+  EXPECT_THAT(view_from(sandbox).groups, ElementsAre("2: (main has returned)", "0-1,3: " + in_barrier()));
 }
 
 TEST_P(EndingInDetail, SigtermToOneRankBlamesOnlyThatRank) {
@@ -271,7 +291,7 @@ TEST_P(EndingInDetail, RankBehindAScriptIsReportedOnce) {
   wait_for_keepers(sandbox);
   const View view = view_from(sandbox);
   EXPECT_THAT(view.verdict, StartsWith("terminated "));
-  EXPECT_THAT(view.groups, testing::Each(HasSubstr(": main endings.c:")));
+  EXPECT_THAT(view.groups, testing::Each(HasSubstr(": main endings.c:"))) << view;
 }
 
 TEST_P(EndingInDetail, WithoutPeersOnlyTheFailedRankIsCaptured) {
@@ -304,6 +324,17 @@ TEST_P(EndingInDetail, JobIsUnharmedByTheLossOfItsKeeper) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, EndingInDetail, testing::Values(plugin_4, run_mpich), testing::PrintToStringParamName());
+
+TEST(EndingBeforeInit, IsAnExitUnderRankstackRun) {
+  SKIP_WITHOUT(Mpi::openmpi4);
+  Sandbox sandbox;
+  sandbox.set("opal_stacktrace_output", "file");
+  EXPECT_EQ(sandbox.run(run_4.prepare(sandbox, 3, {build("endings.c", Mpi::openmpi4), "exit_early", "1"})).exit_code(),
+            8);
+  const View view = view_from(sandbox);
+  EXPECT_EQ(view.verdict, "exited 1");
+  EXPECT_THAT(view.summary, HasSubstr(line_of("endings.c", "exit_early")));
+}
 
 TEST(EndingOfPython, IsSeenThoughMpiIsLoadedLate) {
   SKIP_WITHOUT(Mpi::openmpi4);

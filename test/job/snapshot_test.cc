@@ -21,20 +21,22 @@ void expect_all_sleepers(const Words& groups) {
                                                     step("wait_with_array", "sleepers.c", "array")))));
   EXPECT_THAT(groups, Contains(EndsWith(": ... > " + step("in_own_array", "sleepers.c", "own_array") + " > pause")));
   EXPECT_THAT(groups, Contains(EndsWith(": " + step("computes", "sleepers.c", "computes"))));
+  EXPECT_THAT(groups, Contains(AllOf(HasSubstr(": " + step("in_handler", "sleepers.c", "raise")),
+                                     HasSubstr(step("wait_in_handler", "sleepers.c", "handler")))));
   EXPECT_THAT(groups, Not(Contains(HasSubstr("attend"))));
 }
 
-// Each thread has counted itself just before it waits.
-View settled_view(Sandbox& sandbox, const Words& command) {
-  View view;
-  eventually([&] {
-    view = view_from(sandbox, command);
-    const Words all = view.groups + view.other_threads;
-    return std::ranges::none_of(all, [](const std::string& group) {
-      return group.find("in_") != std::string::npos && group.rfind(" > ") == std::string::npos;
-    });
-  });
-  return view;
+// Each thread has counted itself just before it goes to sleep, and in the end only one never does.
+void wait_until_asleep(const std::vector<int>& pids) {
+  for (const int pid : pids) {
+    EXPECT_TRUE(eventually([&] {
+      int awake = 0;
+      for (const fs::directory_entry& thread : fs::directory_iterator(fmt::format("/proc/{}/task", pid))) {
+        awake += read_file(thread.path() / "stat").find(") S ") == std::string::npos ? 1 : 0;
+      }
+      return awake == 1;
+    }));
+  }
 }
 
 void expect_no_harm(Sandbox& sandbox, int pid, const Words& snapshot) {
@@ -70,9 +72,9 @@ class Snapshot : public WayTest {
 TEST_P(Snapshot, HasAllThreadsOfAllRanksWithoutPtraceAndHarmsNone) {
   const int launcher =
       sandbox.start(GetParam().prepare(sandbox, 2, {build("sleepers.c", GetParam().mpi, {"-O0", "-g"})}));
-  ready_ranks(sandbox, 2);
+  wait_until_asleep(ready_ranks(sandbox, 2));
   const Words snapshot{build("without_ptrace.c"), "rankstack", "snapshot", std::to_string(launcher)};
-  const View view = settled_view(sandbox, snapshot);
+  const View view = view_from(sandbox, snapshot);
   EXPECT_EQ(view.verdict, "running");
   expect_all_sleepers(view.other_threads);
   EXPECT_THAT(view.other_threads, Contains(StartsWith("0-1: in_epoll")));
@@ -112,11 +114,11 @@ INSTANTIATE_TEST_SUITE_P(, Snapshot, testing::Values(plugin_4, plugin_5, run_mpi
 TEST(SnapshotOfAProcess, NeedsNoAgentWherePtraceIsAllowed) {
   for (const Words& flags : {Words{"-O0", "-g"}, Words{"-O2", "-g", "-fno-omit-frame-pointer"}}) {
     Sandbox sandbox;
-    const int pid = sandbox.start({build("sleepers.c", Mpi::none, flags), "52"});
-    ready_ranks(sandbox, 1);
+    const int pid = sandbox.start({build("sleepers.c", Mpi::none, flags), "51"});
+    wait_until_asleep(ready_ranks(sandbox, 1));
     const Words snapshot{"rankstack", "snapshot", std::to_string(pid)};
     if (getuid() != 0 && sandbox.run(snapshot).exit_code() != 0) GTEST_SKIP() << "ptrace is not allowed here";
-    const View view = settled_view(sandbox, snapshot);
+    const View view = view_from(sandbox, snapshot);
     expect_all_sleepers(view.groups);
     int threads = 0;
     for (const std::string& group : view.groups) threads += std::stoi(group);
@@ -130,9 +132,9 @@ TEST(SnapshotOfAProcess, NeedsNoAgentWherePtraceIsAllowed) {
 TEST(SnapshotOfAProcess, NeedsNoPtraceUnderRankstackRun) {
   Sandbox sandbox;
   const int pid = sandbox.start({"rankstack", "run", build("sleepers.c")});
-  ready_ranks(sandbox, 1);
+  wait_until_asleep(ready_ranks(sandbox, 1));
   const Words snapshot{build("without_ptrace.c"), "rankstack", "snapshot", std::to_string(pid)};
-  expect_all_sleepers(settled_view(sandbox, snapshot).groups);
+  expect_all_sleepers(view_from(sandbox, snapshot).groups);
   expect_no_harm(sandbox, pid, snapshot);
 }
 
@@ -187,7 +189,6 @@ using Gstack = WayTest;
 TEST_P(Gstack, ServesMpirunsTimeoutOnceItIsOnPath) {
   EXPECT_FALSE(fs::exists(installed().bindir / "gstack"));
   sandbox.environment["PATH"].insert(0, installed().libdir.native() + "/rankstack/bin:");
-  sandbox.set("opal_stacktrace_output", "none");
   // The timeout cannot wait for the ranks to get there, so it is made longer until they have.
   for (int seconds = 2; seconds <= 8 && sandbox.input.find("usleep") == std::string::npos; seconds *= 4) {
     const Outcome outcome =
@@ -197,9 +198,10 @@ TEST_P(Gstack, ServesMpirunsTimeoutOnceItIsOnPath) {
   }
   EXPECT_THAT(sandbox.input,
               ContainsRegex("#[0-9]+ +0x[0-9a-f]{16} in main \\(\\) at .*" + line_of("endings.c", "barrier")));
-  EXPECT_THAT(view_from(sandbox, {"rankstack", "report", "-"}).groups,
-              ElementsAre(StartsWith("1: main"), "0,2: " + in_barrier()))
-      << sandbox.input;
+  const View view = view_from(sandbox, {"rankstack", "report", "-"});
+  EXPECT_EQ(view.verdict, "terminated 0-2") << sandbox.input;
+  EXPECT_EQ(view.outcome.err, "");
+  EXPECT_THAT(view.groups, ElementsAre(StartsWith("1: main"), "0,2: " + in_barrier())) << sandbox.input;
 }
 
 INSTANTIATE_TEST_SUITE_P(, Gstack, testing::Values(plugin_4, plugin_5, Way{Mpi::openmpi4}),

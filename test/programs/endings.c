@@ -68,13 +68,18 @@ __attribute__((noinline)) static void end_the_job(int size) {
   if (is("vanish")) raise(SIGKILL);
   if (is("use_up_memory")) use_up_memory();
   if (is("sleep") || strstr(how, "catches") || is("is_undumpable")) wait_for_file("go"); /* @sleep */
-  touch("done", rank);
+  if (is("catches_and_aborts_later")) {
+    sleep(2);
+    MPI_Abort(MPI_COMM_WORLD, 3); /* @abort_later */
+  }
 }
 
 int main(int argc, char** argv) {
   if (argc < 3) return 2;
   how = argv[1];
   if (is("finalizes_at_exit")) atexit(finalize);
+  const char* launched_as = getenv("OMPI_COMM_WORLD_RANK") ? getenv("OMPI_COMM_WORLD_RANK") : getenv("PMI_RANK");
+  if (is("exit_early") && strcmp(launched_as, argv[2]) == 0) exit(8); /* @exit_early */
   MPI_Init(&argc, &argv);
   int size = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -93,6 +98,7 @@ int main(int argc, char** argv) {
   if (strcmp(argv[2], "all") == 0 || rank == atoi(argv[2])) {
     wait_for_all("ready", size);
     end_the_job(size); /* @end */
+    if (is("return")) return 0;
   }
   MPI_Barrier(MPI_COMM_WORLD); /* @barrier */
 
@@ -103,6 +109,6 @@ int main(int argc, char** argv) {
   if (is("finalizes_at_exit")) return 0;
   MPI_Finalize();
   if (is("ends_main_thread")) pthread_exit(NULL);
-  if (is("execs")) execlp("true", "true", NULL);
+  if (is("execs") || is("catches_and_execs")) execlp("true", "true", NULL);
   return 0;
 }

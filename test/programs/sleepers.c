@@ -69,6 +69,21 @@ static void* in_own_array(void* unused) {
   return array[0] == 0 ? woke("in_own_array") : unused;
 }
 
+static void wait_in_handler(int signal_number) {
+  (void)signal_number;
+  started++;
+  sleep(86400); /* @handler */
+  woke("wait_in_handler");
+}
+
+static void* in_handler(void* unused) {
+  const stack_t other_stack = {.ss_sp = malloc(1 << 16), .ss_size = 1 << 16};
+  sigaltstack(&other_stack, NULL);
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = wait_in_handler, .sa_flags = SA_ONSTACK}, NULL);
+  raise(SIGUSR1); /* @raise */
+  return unused;
+}
+
 static long now_us(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
@@ -104,8 +119,8 @@ int main(int argc, char** argv) {
   sem_init(&never, 0, 0);
   next_day.tv_sec = time(NULL) + 86400;
   if (pipe(silent_pipe) != 0) return 2;
-  void* (*const routines[])(void*) = {in_sleep,   in_pause, in_poll,  in_select,    in_epoll, in_semaphore,
-                                      in_sigwait, in_read,  in_array, in_own_array, computes, dozes};
+  void* (*const routines[])(void*) = {in_sleep, in_pause, in_poll,      in_select, in_epoll, in_semaphore, in_sigwait,
+                                      in_read,  in_array, in_own_array, computes,  dozes,    in_handler};
   const int kinds = sizeof routines / sizeof *routines;
   const int count = kinds + (argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0);
   for (int index = 0; index < count; index++) {

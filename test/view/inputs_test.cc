@@ -84,7 +84,7 @@ TEST_F(ReportInput, FolderGivesItsNewestJobAlone) {
   write_file(sandbox.work / "core.123", "\177ELF");
   const View view = view_from(sandbox);
   EXPECT_EQ(view.verdict, "crash 1");
-  EXPECT_EQ(view.outcome.err, "rankstack: this is the newest of 2 jobs; --job chooses another: a\n");
+  EXPECT_EQ(view.outcome.err, "rankstack: this is the newest of 2 jobs; --job chooses another: a (crash)\n");
   EXPECT_EQ(view_from(sandbox, {"rankstack", "report", "--job", "a"}).verdict, "crash 0");
 }
 
@@ -101,7 +101,11 @@ TEST_F(ReportInput, FilesOfStockOpenMpiAreMergedByLineAndKeptApartByJob) {
   sandbox.run(stock.prepare(sandbox, 4, {build("endings.c", Mpi::openmpi4), "crash", "3"}));
   sandbox.run({"sh", "-c", "touch -d '1 minute ago' stacktrace.*"});
   sandbox.environment.erase("OMPI_MCA_odls_base_sigkill_timeout");
-  sandbox.run(stock.prepare(sandbox, 3, {build("all_ranks.c", Mpi::openmpi4), "1"}));
+  // Stock Open MPI may kill a rank before it has left the barrier.
+  for (int tries = 0; tries < 10 && report_files(sandbox.work).size() != 4; ++tries) {
+    sandbox.run({"sh", "-c", "rm -f stacktrace.[012].*"});
+    sandbox.run(stock.prepare(sandbox, 3, {build("all_ranks.c", Mpi::openmpi4), "1"}));
+  }
   const View view = view_from(sandbox);
   EXPECT_EQ(view.verdict, "crash 0-2");
   EXPECT_THAT(view.groups,
@@ -110,15 +114,16 @@ TEST_F(ReportInput, FilesOfStockOpenMpiAreMergedByLineAndKeptApartByJob) {
 }
 
 TEST_F(ReportInput, LogOfStockOpenMpiGetsItsRankFromTheLauncher) {
-  SKIP_WITHOUT(Mpi::openmpi4);
-  std::string log;
-  for (const char* rank : {"0", "2"}) {
-    log += sandbox.run(Way{Mpi::openmpi4}.prepare(sandbox, 3, {build("endings.c", Mpi::openmpi4), "crash", rank})).err;
+  for (const Mpi mpi : {Mpi::openmpi4, Mpi::openmpi5}) {
+    SKIP_WITHOUT(mpi);
+    std::string log;
+    for (const char* rank : {"0", "2"})
+      log += sandbox.run(Way{mpi}.prepare(sandbox, 3, {build("endings.c", mpi), "crash", rank})).err;
+    const View view = view_of_log(log);
+    EXPECT_EQ(view.verdict, "crash 2") << log;
+    EXPECT_THAT(view.groups, ElementsAre("2: " + step("main", "endings.c", "end") + " > " +
+                                         step("end_the_job", "endings.c", "crash")));
   }
-  const View view = view_of_log(log);
-  EXPECT_EQ(view.verdict, "crash 2");
-  EXPECT_THAT(view.groups, ElementsAre("2: " + step("main", "endings.c", "end") + " > " +
-                                       step("end_the_job", "endings.c", "crash")));
 }
 
 TEST_F(ReportInput, LogOfASanitizerShowsOnlyTheFaultingStack) {

@@ -71,6 +71,16 @@ TEST(Verdict, NeverMixesTwoRunsOfOneName) {
   EXPECT_EQ(view.not_captured, "0");
 }
 
+TEST(Verdict, IsAboutASpawnedJobThatTookItsParentDown) {
+  for (const auto& [parent, child] :
+       {std::pair("prterun-n-7@1", "prterun-n-7@2"), std::pair("891158529", "891158530")}) {
+    EXPECT_EQ(view_of({Node("a", 1, 1100, child).add(0, 0, {crash}, 1000, {"main"}),
+                       Node("a", 1, 2100, parent).add(0, 0, {terminated}, 2000, {"main"})})
+                  .verdict,
+              "crash 0");
+  }
+}
+
 TEST(Verdict, MergesManyNodes) {
   std::vector<Node> nodes;
   for (int node = 0; node < 100; ++node) {

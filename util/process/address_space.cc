@@ -47,11 +47,15 @@ bool AddressSpace::read_from_file(const Region& region, uint64_t address, void* 
   return false;
 }
 
+bool AddressSpace::read_now(uint64_t address, void* into, size_t size) const {
+  return read_at(memory_.get(), address, into, size);
+}
+
 bool AddressSpace::read_uncached(uint64_t address, void* into, size_t size) const {
-  if (!trusts_only_copies_) return read_at(memory_.get(), address, into, size);
+  if (!trusts_only_copies_) return read_now(address, into, size);
   const Region* region = region_at(address);
   if (region == nullptr || (region->writable && !region->executable)) return false;
-  return read_at(memory_.get(), address, into, size) || read_from_file(*region, address, into, size);
+  return read_now(address, into, size) || read_from_file(*region, address, into, size);
 }
 
 bool AddressSpace::read(uint64_t address, void* into, size_t size) const {

@@ -50,6 +50,8 @@ class AddressSpace {
   bool read(uint64_t address, T& value) const {
     return read(address, &value, sizeof value);
   }
+  // From the process itself, for what has not changed since its copies were made.
+  bool read_now(uint64_t address, void* into, size_t size) const;
   bool write(uint64_t address, const void* from, size_t size) const;
 
   std::span<const Region> regions() const { return regions_; }

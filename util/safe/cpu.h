@@ -161,6 +161,18 @@ inline std::optional<uint64_t> direct_call_target(const CallSite& code, uint64_t
   return code[code.size() - 5] == 0xe8 ? std::optional(return_address + distance) : std::nullopt;
 }
 
+// The first bytes of a function that may be only a stub for one in another module.
+using StubCode = std::array<uint8_t, 11>;
+
+// The import slot that the stub at `address` jumps through: perhaps after endbr64 and bnd, jmp *SLOT(%rip).
+inline std::optional<uint64_t> slot_of_stub(const StubCode& code, uint64_t address) {
+  size_t place = code[0] == 0xf3 && code[1] == 0x0f ? 4 : 0;
+  if (code[place] == 0xf2) ++place;
+  int32_t distance = 0;
+  __builtin_memcpy(&distance, &code[place + 2], sizeof distance);
+  return code[place] == 0xff && code[place + 1] == 0x25 ? std::optional(address + place + 6 + distance) : std::nullopt;
+}
+
 // What the kernel puts on the stack for a handler. Its ucontext is shorter than libc's.
 struct SignalFrame {
   const uint8_t* return_address;

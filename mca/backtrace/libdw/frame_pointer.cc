@@ -28,7 +28,12 @@ std::optional<uint64_t> find_function_start(const process::AddressSpace& space, 
 std::optional<uint64_t> called_by_return_to(const process::AddressSpace& space, uint64_t return_address) {
   cpu::CallSite code{};
   if (!space.is_code(return_address) || !space.read(return_address - code.size(), code)) return std::nullopt;
-  return cpu::direct_call_target(code, return_address);
+  const std::optional<uint64_t> target = cpu::direct_call_target(code, return_address);
+  cpu::StubCode stub{};
+  const auto slot =
+      target && space.is_code(*target) && space.read(*target, stub) ? cpu::slot_of_stub(stub, *target) : std::nullopt;
+  uint64_t imported = 0;
+  return slot && space.read_now(*slot, &imported, sizeof imported) ? imported : target;
 }
 
 // The frame's size depends on the data. Its return address is among those on the stack that follow a call to this
@@ -67,7 +72,7 @@ std::optional<uint64_t> recover_frame_pointer(const process::AddressSpace& space
   if (!space.read(frame + word, return_address) || !is_return_address(space, return_address)) {
     return search_stack(space, *function, sp);
   }
-  // A call from another module, or through a pointer, does not show where it goes.
+  // A call through a pointer does not show where it goes, nor does one through a stub once the process has died.
   const std::optional<uint64_t> called = called_by_return_to(space, return_address);
   const bool is_contradicted = called && called != function && module.code.contains(*called);
   return is_contradicted ? search_stack(space, *function, sp) : frame;

@@ -17,6 +17,7 @@ struct Config {
   bool is_on;
   bool reports_something;
   bool captures_peers;
+  bool is_linked_to_mpi;
   bool unwinds_from_outside;
   node::Identity identity;
   safe::Duration timeout;

@@ -13,6 +13,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// A program may well write a checkpoint and then exit with a failing status. An abort that does not come at once is
+// more likely a failure of its own, such as of that checkpoint.
+bool is_answer_to_sigterm(const record::Event& event) {
+  if (event.fate == record::Fate::abort) return has_had_sigterm_within(1s);
+  return has_had_sigterm_within(event.status == 0 ? node::longest_grace : 30s);
+}
+
 void report(const record::Event& event, ucontext_t& context) {
   const safe::Deadline deadline = safe::Deadline::after(config.timeout).share(90);
   node::Answer answer{};
@@ -43,7 +50,7 @@ void report_departure(const record::Event& event, ucontext_t& context) {
   wait_for_report(safe::Deadline::after(config.timeout));
   if (failed_process.exchange(pid) == pid) {
     wait_for_report(safe::Deadline::after(config.timeout));
-  } else if (is_being_terminated()) {
+  } else if (is_answer_to_sigterm(event)) {
     lifeline.tell({node::Note::finishes});
     settle_termination(event.fate == record::Fate::exited && event.status == 0);
   } else {

@@ -168,7 +168,11 @@ int program_sigaction(int signal, const Action* action, Action* old) {
   Action current{};
   libc_sigaction(signal, nullptr, &current);
   if (is_agents(current)) {
+    const int in_force = current.sa_flags;
     current = believed[signal];
+    // siginterrupt changes this one behind the agent's back.
+    if (is_watched(signal) && current.sa_handler != SIG_DFL)
+      current.sa_flags = (current.sa_flags & ~SA_RESTART) | (in_force & SA_RESTART);
   } else {
     next.sigaction(signal, nullptr, &current);
   }
@@ -179,7 +183,14 @@ int program_sigaction(int signal, const Action* action, Action* old) {
 
 sighandler_t program_signal(int signal, sighandler_t handler) {
   if (!is_managed(signal) || handler == SIG_ERR) return next.signal(signal, handler);
-  return set_handler(signal, handler, SA_RESTART);
+  if (!is_watched(signal)) return set_handler(signal, handler, SA_RESTART);
+  // Only libc knows whether siginterrupt has asked for calls not to be restarted.
+  Action old{};
+  Action made{};
+  program_sigaction(signal, nullptr, &old);
+  if (next.signal(signal, handler) == SIG_ERR || next.sigaction(signal, nullptr, &made) != 0) return SIG_ERR;
+  stand_in_front(made);
+  return old.sa_handler;
 }
 
 sighandler_t program_sysv_signal(int signal, sighandler_t handler) {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "opal/agent/safe/live_helper.h"
 #include "opal/agent/safe/private_signal.h"
 #include "opal/agent/safe/stop_threads.h"
 #include "opal/node/safe/sample.h"
@@ -127,9 +128,10 @@ bool answer_sample_timer(const siginfo_t& info, const safe::cpu::Registers& regi
   ++round->answering;
   if (round->is_open) {
     const auto wanted = std::ranges::find(round->wanted, safe::thread_id(), &Wanted::thread);
-    if (wanted != round->wanted.end() && !wanted->is_done.exchange(true)) {
-      round->writer->add_whole(state_of_this_thread(registers));
-    }
+    run_on_own_stack([&] {
+      if (wanted != round->wanted.end() && !wanted->is_done.exchange(true))
+        round->writer->add_whole(state_of_this_thread(registers));
+    });
   }
   --round->answering;
   ++round->answers;

@@ -39,7 +39,7 @@ void save_stacks(const siginfo_t& info, const safe::cpu::Registers& registers, b
 
 }  // namespace
 
-bool is_being_terminated() { return was_terminated_within(node::longest_grace) && termination_line.get() >= 0; }
+bool has_had_sigterm_within(safe::Duration time) { return was_terminated_within(time) && termination_line.get() >= 0; }
 
 void settle_termination(bool ends_well) {
   termination_line.tell({ends_well ? node::Note::ends_well : node::Note::ends_badly});

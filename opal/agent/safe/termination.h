@@ -4,12 +4,13 @@
 
 #include <csignal>
 
+#include "util/safe/deadline.h"
+
 namespace rankstack::agent {
 
 void handle_termination(int signal, siginfo_t* info, void* context);
 
-// Whether the way in which the process now ends is likely to be its answer to a SIGTERM.
-bool is_being_terminated();
+bool has_had_sigterm_within(safe::Duration time);
 
 // Tells the keeper how the process ends, if it has had a SIGTERM, and waits for what comes of that.
 void settle_termination(bool ends_well);

@@ -84,6 +84,30 @@ bool SampleWriter::copy(uint64_t address, uint64_t size, uint64_t offset) const 
   return sys(SYS_pread64, memory_, buffer, size, address) == static_cast<long>(size) && write(buffer, size, offset);
 }
 
+// The kernel's frame for a handler names the alternate stack that it lies on.
+uint64_t SampleWriter::find_interrupted_stack(const SampledThread& entry, uint64_t offset) const {
+  constexpr size_t needed = offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t);
+  const uint64_t size = std::min<uint64_t>(entry.stack_size, 64 << 10);
+  const uint64_t sp = entry.state.registers[cpu::stack_pointer];
+  alignas(ucontext_t) std::array<std::byte, 16 << 10> window;
+  for (uint64_t start = -entry.stack_start % 8; start + needed <= size; start += window.size() - needed) {
+    const long count =
+        sys(SYS_pread64, threads_, window.data(), std::min<uint64_t>(window.size(), size - start), offset + start);
+    for (long place = 0; place + static_cast<long>(needed) <= count; place += 8) {
+      const auto* context = reinterpret_cast<const ucontext_t*>(&window[place]);
+      const auto is_on_it = [&](uint64_t address) {
+        return address - reinterpret_cast<uint64_t>(context->uc_stack.ss_sp) < context->uc_stack.ss_size;
+      };
+      if (context->uc_link != nullptr || context->uc_flags > 0xff || context->uc_stack.ss_size > 1U << 30 ||
+          !is_on_it(sp))
+        continue;
+      const uint64_t interrupted = cpu::registers_of(context->uc_mcontext)[cpu::stack_pointer];
+      if (!is_on_it(interrupted)) return interrupted;
+    }
+  }
+  return 0;
+}
+
 bool SampleWriter::add(SampledThread entry, safe::FunctionRef<bool()> has_kept_still) {
   const uint64_t sp = entry.state.registers[cpu::stack_pointer];
   const auto stack = std::ranges::upper_bound(writable_, sp, {}, &Extent::end);
@@ -93,7 +117,12 @@ bool SampleWriter::add(SampledThread entry, safe::FunctionRef<bool()> has_kept_s
     entry.stack_size = std::min(stack->end - entry.stack_start, most_stack);
   }
   const uint64_t offset = size_.fetch_add(sizeof entry + entry.stack_size);
-  const bool is_good = copy(entry.stack_start, entry.stack_size, offset + sizeof entry) && has_kept_still();
+  bool is_good = copy(entry.stack_start, entry.stack_size, offset + sizeof entry);
+  SampledThread outer{{entry.state.id, {}, {}}, 0, 0, Sampled::outer_stack};
+  uint64_t& outer_sp = outer.state.registers[cpu::stack_pointer];
+  if (is_good && entry.how > Sampled::missed) outer_sp = find_interrupted_stack(entry, offset + sizeof entry);
+  if (outer_sp != 0) add(outer, has_kept_still);
+  is_good = is_good && has_kept_still();
   if (!is_good) entry.how = Sampled::void_entry;
   return write(&entry, sizeof entry, offset) && is_good;
 }

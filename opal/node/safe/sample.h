@@ -14,7 +14,8 @@ namespace rankstack::node {
 
 // In order of worth.
 enum class Sampled : uint8_t {
-  void_entry,  // the thread moved while it was copied
+  void_entry,   // the thread moved while it was copied
+  outer_stack,  // no thread, but the stack that one has left for a signal handler
   missed,
   blocked,  // with only its stack pointer and program counter
   whole,
@@ -68,6 +69,8 @@ class SampleWriter {
   };
 
   bool add(SampledThread entry, safe::FunctionRef<bool()> has_kept_still);
+  // 0 unless the stack that has been copied to `offset` is an alternate one.
+  uint64_t find_interrupted_stack(const SampledThread& entry, uint64_t offset) const;
   bool copy(uint64_t address, uint64_t size, uint64_t offset) const;
   bool write(const void* bytes, uint64_t size, uint64_t offset) const;
 
