@@ -78,6 +78,8 @@ Event read_event(const json& object, int64_t time_us) {
               .is_consequence = optional_member<bool>(object, "consequence"),
               .is_with_whole_node = optional_member<bool>(object, "with_whole_node"),
               .time_us = time_us};
+  // With SIGTERM in opal_signal, it is reported as a crash.
+  if (event.fate == Fate::crash && event.signal.number == SIGTERM) event.fate = Fate::terminated;
   if (object.contains("status")) event.status = optional_member<int>(object, "status");
   return event;
 }

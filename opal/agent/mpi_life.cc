@@ -7,6 +7,7 @@
 
 #include "opal/agent/abort_hooks.h"
 #include "opal/agent/attendant.h"
+#include "opal/agent/interpose.h"
 #include "opal/agent/safe/ask_reporter.h"
 #include "opal/agent/safe/departure.h"
 #include "opal/agent/safe/dispositions.h"
@@ -33,7 +34,7 @@ void depart(const record::Event& event) {
   report_departure(event, context);
 }
 
-void note_exit(int status, void* /*unused*/ = nullptr) {
+void note_exit(int status) {
   if (!is_watched()) return;
   status &= 0xff;
   // With no launcher and no other rank to object, a program that exits with 0 has done well.
@@ -50,9 +51,17 @@ void note_exit(int status, void* /*unused*/ = nullptr) {
   settle_termination(status == 0 || !has_had_sigterm_within(node::longest_grace));
 }
 
+// MPI_Finalize may have been reached by a way round the agent, as through dlsym.
+void note_last_exit_handler(int status, void* /*unused*/) {
+  const auto ask =
+      stage == Stage::inside ? reinterpret_cast<int (*)(int*)>(find_in_mpi("PMPI_Finalized", nullptr)) : nullptr;
+  if (int is_finalized = 0; ask != nullptr && ask(&is_finalized) == 0 && is_finalized != 0) begin_leaving_mpi();
+  note_exit(status);
+}
+
 // A handler that is added now runs after all others and after every destructor, any of which may call MPI_Finalize.
 [[gnu::destructor]] void wait_for_last_exit_handler() {
-  if (is_watched()) on_exit(note_exit, nullptr);
+  if (is_watched()) on_exit(note_last_exit_handler, nullptr);
 }
 
 }  // namespace

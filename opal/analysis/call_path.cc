@@ -50,6 +50,7 @@ std::vector<Frame> frames_of(const record::Record& record, const record::Stack& 
                 recorded.module ? safe::base_name(record.modules[*recorded.module].path) : "",
                 outer_function(record, recorded)};
     const bool is_agent = frame.module.starts_with("librankstack");
+    if (is_agent && frame.function.starts_with("interposed_")) frame.function.erase(0, frame.function.find('_') + 1);
     // MPI may be linked into the program, and a log may name no modules.
     if (frame.function.starts_with("PMPI_") ||
         (frame.function.starts_with("MPI_") && (is_agent || frame.module.empty()))) {

@@ -6,7 +6,7 @@
 namespace rankstack::pmpi {
 namespace {
 
-// MPI_ERR_OTHER in Open MPI; for a program that finds these names in a process with no MPI.
+// MPI_ERR_OTHER in Open MPI; for a weak reference in a process that has no MPI.
 constexpr int no_mpi = 16;
 
 int call(const char* name, const void* caller, auto... arguments) {
@@ -36,13 +36,15 @@ int abort_job(const char* name, const void* caller, void* communicator, int code
 
 }  // namespace
 
-#define RANKSTACK_WRAP(name, parameters, wrapper, ...)                                 \
-  extern "C" [[gnu::visibility("default")]] int name parameters {                      \
-    return wrapper(#name, __builtin_return_address(0) __VA_OPT__(, ) __VA_ARGS__);     \
-  }                                                                                    \
-  extern "C" [[gnu::visibility("default")]] int P##name parameters {                   \
-    return wrapper("P" #name, __builtin_return_address(0) __VA_OPT__(, ) __VA_ARGS__); \
-  }
+// The loader binds a program's calls to a hidden first version, but neither the linker nor dlsym sees it. So a program
+// that links the agent still needs its MPI, and one that looks for MPI does not find the agent.
+#define RANKSTACK_EXPORT(name, parameters, wrapper, ...)                           \
+  extern "C" [[gnu::visibility("default")]] int interposed_##name parameters {     \
+    return wrapper(#name, __builtin_return_address(0) __VA_OPT__(, ) __VA_ARGS__); \
+  }                                                                                \
+  asm(".symver interposed_" #name ", " #name "@RANKSTACK_0");
+
+#define RANKSTACK_WRAP(name, ...) RANKSTACK_EXPORT(name, __VA_ARGS__) RANKSTACK_EXPORT(P##name, __VA_ARGS__)
 
 RANKSTACK_WRAP(MPI_Init, (int* argc, char*** argv), initialize, argc, argv)
 RANKSTACK_WRAP(MPI_Init_thread, (int* argc, char*** argv, int wanted, int* given), initialize, argc, argv, wanted,

@@ -106,12 +106,14 @@ class FailureReporter {
     deliver(record, targets, parameters_, deadline_.share(70));
 
     const bool wants_distinct = parameters_.text(mca::declared::core) == "distinct";
+    // Time for each to notice that the reporter has ended, which it looks for only every 10 ms.
+    const int64_t dump_at_us = safe::time_of_day_us() + 100'000;
     auto target = targets.begin();
     for (const record::Process& process : failed) {
       const auto [keeper, is_first] = core_keepers_.try_emplace(analysis::failure_key(record, process), process.pid);
       (target++)->answer({.is_reported = true,
                           .core_kept_by = wants_distinct && !is_first ? keeper->second : 0,
-                          .reporter = getpid()});
+                          .dump_at_us = dump_at_us});
     }
   }
 

@@ -336,6 +336,20 @@ TEST(EndingBeforeInit, IsAnExitUnderRankstackRun) {
   EXPECT_THAT(view.summary, HasSubstr(line_of("endings.c", "exit_early")));
 }
 
+TEST(HealthyJob, MayLinkTheAgentAndFinalizeBehindItsBack) {
+  for (const Mpi mpi : {Mpi::openmpi4, Mpi::mpich}) {
+    SKIP_WITHOUT(mpi);
+    const std::string libdir = installed().libdir;
+    const std::string program = build("hidden_finalize.c", mpi,
+                                      {"-I" + installed().includedir.native(), "-Wl,--as-needed", "-L" + libdir,
+                                       "-Wl,-rpath," + libdir, "-lrankstack"});
+    Sandbox sandbox;
+    const Outcome outcome = sandbox.run(Way{mpi}.prepare(sandbox, 2, {program}));
+    EXPECT_EQ(outcome.exit_code(), 0);
+    EXPECT_EQ(outcome.err, "");
+  }
+}
+
 TEST(EndingOfPython, IsSeenThoughMpiIsLoadedLate) {
   SKIP_WITHOUT(Mpi::openmpi4);
   SKIP_WITHOUT("../lib/python3/dist-packages/mpi4py");

@@ -50,7 +50,6 @@ TEST_P(ManyRanks, StreamGetsEachDistinctStackOnceWithItsRanks) {
 
 TEST_P(ManyRanks, CorePolicyLeavesAsManyCoresAsItSays) {
   if (const std::string why = why_no_cores(); !why.empty()) GTEST_SKIP() << why;
-  if (GetParam().mpi == Mpi::mpich) GTEST_SKIP() << "known fault: under Hydra the second core is sometimes missing";
   const std::string program = build("all_ranks.c", GetParam().mpi);
   sandbox.before_exec = allow_cores;
   // mpirun gets back its usual pause before it kills the other ranks.

@@ -21,9 +21,12 @@ void settle_core(const node::Answer& answer, safe::Deadline deadline) {
   if (config.core == CorePolicy::none || answer.core_kept_by != 0) sys(SYS_prctl, PR_SET_DUMPABLE, 0);
   if (config.core != CorePolicy::distinct || !answer.is_reported) return;
   // Once this rank is dead the launcher kills the others, and would cut short the cores that are wanted. So those
-  // all start when the reporter ends, which one of them has to wait for, and the other ranks wait for theirs.
-  const safe::ScopedFd awaited(
-      sys(SYS_pidfd_open, answer.core_kept_by != 0 ? answer.core_kept_by : answer.reporter, 0));
+  // all start at one moment, and the other ranks wait for theirs.
+  if (answer.core_kept_by == 0) {
+    const std::chrono::microseconds left(answer.dump_at_us - safe::time_of_day_us());
+    return safe::sleep_for(std::clamp<safe::Duration>(left, 0s, std::min<safe::Duration>(deadline.left(), 1s)));
+  }
+  const safe::ScopedFd awaited(sys(SYS_pidfd_open, answer.core_kept_by, 0));
   if (awaited) safe::wait_readable(awaited.get(), deadline);
 }
 

@@ -25,7 +25,7 @@ void handle_private_signal(int signal, siginfo_t* info, void* context) {
     if (const Handler handler = libcs_handler) handler(signal, info, context);
     return;
   }
-  // A summons, or before Linux 5.9 a timer, can find the thread just as it goes to sleep.
+  // A signal that is sent, or before Linux 5.9 that of a timer, can find the thread just as it goes to sleep.
   cpu::restart_interrupted_call(machine);
 }
 

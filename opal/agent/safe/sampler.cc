@@ -20,7 +20,10 @@ using safe::sys;
 
 struct Wanted {
   int thread;
-  int timer;  // -1 until it is asked
+  int timer;                  // -1 until it is asked
+  node::ThreadStatus status;  // when it was asked
+  safe::Duration used;
+  bool is_signalled;
   std::atomic<bool> is_done;
 };
 
@@ -60,15 +63,36 @@ std::span<Wanted> list_other_threads(int tasks, const safe::ScopedPages& pages) 
   return room.first(count);
 }
 
-void ask(Round& round, Wanted& wanted) {
-  // The kernel's name for the clock of a thread's processor time.
-  const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(wanted.thread) << 3 | 6);
+// The kernel's name for the clock of a thread's processor time.
+clockid_t clock_of(int thread) { return static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3 | 6); }
+
+safe::Duration time_used_by(int thread) {
+  timespec time{};
+  sys(SYS_clock_gettime, clock_of(thread), &time);
+  return std::chrono::seconds(time.tv_sec) + safe::Duration(time.tv_nsec);
+}
+
+// The timer is looked at only at a tick, and none may ever find a thread that yields its processor at once, as MPI does
+// on a crowded node. Such a thread is in no long call, so a plain signal can cut short only one that is then restarted.
+void signal_if_yielding(Round& round, Wanted& wanted, const node::ThreadStatus& status) {
+  const auto turns = static_cast<int64_t>(status.preemptions - wanted.status.preemptions);
+  if (wanted.is_signalled || turns < 2 || status.sleeps != wanted.status.sleeps ||
+      time_used_by(wanted.thread) - wanted.used > turns * 200us)
+    return;
+  siginfo_t info{.si_signo = private_signal, .si_code = SI_QUEUE};
+  info.si_value.sival_ptr = &round;
+  wanted.is_signalled = sys(SYS_rt_tgsigqueueinfo, safe::process_id(), wanted.thread, private_signal, &info) == 0;
+}
+
+void ask(Round& round, Wanted& wanted, const node::ThreadStatus& status) {
+  wanted.status = status;
+  wanted.used = time_used_by(wanted.thread);
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = private_signal;
   event.sigev_value.sival_ptr = &round;
   event._sigev_un._tid = wanted.thread;
-  const long error = sys(SYS_timer_create, clock, &event, &wanted.timer);
+  const long error = sys(SYS_timer_create, clock_of(wanted.thread), &event, &wanted.timer);
   if (error != 0) wanted.timer = -1;
   if (error == -EINVAL && sys(SYS_tgkill, safe::process_id(), wanted.thread, 0) == -ESRCH) wanted.is_done = true;
   const itimerspec at_once{{}, {0, 1}};
@@ -80,12 +104,14 @@ bool look_again(Round& round, int tasks, bool may_ask) {
   bool is_any_left = false;
   for (Wanted& wanted : round.wanted) {
     if (wanted.is_done) continue;
-    if (round.writer->add_if_blocked(tasks, wanted.thread) ||
-        node::read_thread_status(tasks, wanted.thread).has_ended()) {
+    const bool is_read = round.writer->add_if_blocked(tasks, wanted.thread);
+    const node::ThreadStatus status = is_read ? node::ThreadStatus() : node::read_thread_status(tasks, wanted.thread);
+    if (is_read || status.has_ended()) {
       wanted.is_done = true;
       continue;
     }
-    if (may_ask && wanted.timer < 0) ask(round, wanted);
+    if (wanted.timer >= 0) signal_if_yielding(round, wanted, status);
+    if (may_ask && wanted.timer < 0) ask(round, wanted, status);
     is_any_left = true;
   }
   return is_any_left;
@@ -103,7 +129,7 @@ void sample_other_threads(node::SampleWriter& writer, safe::Deadline deadline) {
   if (look_again(*round, tasks.get(), false)) {
     const bool may_ask = take_private_signal();
     // Looking often would take the processor from the very thread that is waited for.
-    for (safe::Duration pause = 2ms; !deadline.passed(); pause = std::min<safe::Duration>(2 * pause, 128ms)) {
+    for (safe::Duration pause = 2ms; !deadline.passed(); pause = std::min<safe::Duration>(2 * pause, 64ms)) {
       const int answers = round->answers;
       if (!look_again(*round, tasks.get(), may_ask)) break;
       const timespec time = safe::to_timespec(deadline.share(100, pause).left());
@@ -124,7 +150,7 @@ void sample_other_threads(node::SampleWriter& writer, safe::Deadline deadline) {
 
 bool answer_sample_timer(const siginfo_t& info, const safe::cpu::Registers& registers) {
   const auto round = std::ranges::find(rounds, info.si_value.sival_ptr, [](Round& each) -> void* { return &each; });
-  if (info.si_code != SI_TIMER || round == rounds.end()) return false;
+  if ((info.si_code != SI_TIMER && info.si_code != SI_QUEUE) || round == rounds.end()) return false;
   ++round->answering;
   if (round->is_open) {
     const auto wanted = std::ranges::find(round->wanted, safe::thread_id(), &Wanted::thread);

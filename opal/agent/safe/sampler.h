@@ -22,7 +22,7 @@ class ScopedRest {
   ~ScopedRest();
 };
 
-// For the handler of the private signal. Returns false unless the signal came from such a timer.
+// For the handler of the private signal. Returns false unless the signal is one that asks for a stack.
 bool answer_sample_timer(const siginfo_t& info, const safe::cpu::Registers& registers);
 
 }  // namespace rankstack::agent

@@ -53,8 +53,8 @@ struct StoppedThreads {
 // The reporter writes this into the memory of the process that asked.
 struct Answer {
   bool is_reported;
-  int core_kept_by;  // if not 0, this process is to leave no core, since that one has the same stack
-  int reporter;
+  int core_kept_by;    // if not 0, this process is to leave no core, since that one has the same stack
+  int64_t dump_at_us;  // when those that keep a core all start on it
 };
 
 enum class Purpose : uint8_t {

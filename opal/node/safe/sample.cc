@@ -45,7 +45,8 @@ ThreadStatus read_thread_status(int tasks, int thread) {
     const std::string_view label = safe::take_field(value, "\t");
     if (label == "Name:") safe::Text(status.name) << value;
     if (label == "State:" && !value.empty()) status.state = value[0];
-    if (label.ends_with("_ctxt_switches:")) status.switches += safe::parse_number<uint64_t>(value).value_or(0);
+    if (label == "voluntary_ctxt_switches:") status.sleeps = safe::parse_number<uint64_t>(value).value_or(0);
+    if (label == "nonvoluntary_ctxt_switches:") status.preemptions = safe::parse_number<uint64_t>(value).value_or(0);
   });
   return status;
 }
@@ -144,8 +145,7 @@ bool SampleWriter::add_if_blocked(int tasks, int thread) {
   const ThreadStatus before = read_thread_status(tasks, thread);
   // Had it run since, it would either be running still or have left its processor once more.
   return add({{thread, before.name, *position}, 0, 0, Sampled::blocked}, [&] {
-    return read_blocked_position(file.get()) == position &&
-           read_thread_status(tasks, thread).switches == before.switches;
+    return read_blocked_position(file.get()) == position && read_thread_status(tasks, thread) == before;
   });
 }
 

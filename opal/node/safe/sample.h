@@ -35,9 +35,12 @@ inline constexpr std::string_view attendant_name = "rankstack-agent";
 // What /proc says of a thread, which is not disturbed by being asked.
 struct ThreadStatus {
   std::array<char, 16> name{};
-  char state = 'X';       // as in ps
-  uint64_t switches = 0;  // how often it has left a processor
+  char state = 'X';  // as in ps
+  // How often it has left a processor, in each way.
+  uint64_t sleeps = 0;
+  uint64_t preemptions = 0;
 
+  bool operator==(const ThreadStatus&) const = default;
   bool has_ended() const { return state == 'X' || state == 'Z'; }
 };
 
