@@ -73,6 +73,16 @@ std::vector<Frame> frames_of(const record::Record& record, const record::Stack& 
   return frames;
 }
 
+// Up to the call of MPI, or up to and with the call of a runtime.
+size_t count_shown(std::span<const Frame> frames, record::Fate fate) {
+  if (fate == record::Fate::crash) return frames.size();
+  size_t own = frames.size();
+  while (own != 0 && frames[own - 1].kind != ModuleKind::application) --own;
+  const auto searched = frames.subspan(record::is_own_doing(fate) ? own : 0);
+  const auto mpi = std::ranges::find(searched, ModuleKind::mpi, &Frame::kind);
+  return mpi != searched.end() ? mpi - frames.begin() : std::min(own + 1, frames.size());
+}
+
 Step mpi_step(std::span<const Frame> frames, bool is_whole_thread) {
   constexpr size_t deepest_binding = 3;
   for (const Frame& frame : frames.first(std::min(frames.size(), deepest_binding))) {
@@ -116,30 +126,21 @@ std::string outer_function(const record::Record& record, const record::Frame& fr
   return prefers_symbol ? source.symbol : source.frames.back().function;
 }
 
-std::vector<Step> call_path(const record::Record& record, const record::Stack& stack, bool is_crash) {
+std::vector<Step> call_path(const record::Record& record, const record::Stack& stack, record::Fate fate) {
   const std::vector<Frame> frames = frames_of(record, stack);
-  auto mpi = frames.end();
-  auto end = frames.end();
-  if (!is_crash) {
-    end = mpi = std::ranges::find(frames, ModuleKind::mpi, &Frame::kind);
-    while (mpi == frames.end() && end - frames.begin() > 1 && end[-2].kind == ModuleKind::runtime &&
-           end[-1].kind == ModuleKind::runtime)
-      --end;
-  }
-
+  const size_t shown = count_shown(frames, fate);
   std::vector<Step> path;
-  for (const Frame& frame : std::span(frames.begin(), end)) {
-    add_steps(frame, is_crash, path);
+  for (size_t index = 0; index < shown; ++index) {
     // How deep a recursion has gone must not split a group.
-    if (const record::Frame* next = &frame + 1 != std::to_address(end) ? (&frame)[1].recorded : nullptr;
-        next != nullptr && next->left_out != 0) {
-      path.push_back({.function = next->cycle != 0 ? "... (recursion)" : "... (frames left out)", .is_library = true});
+    if (const record::Frame& frame = *frames[index].recorded; index != 0 && frame.left_out != 0) {
+      path.push_back({.function = frame.cycle != 0 ? "... (recursion)" : "... (frames left out)", .is_library = true});
     }
+    add_steps(frames[index], fate == record::Fate::crash, path);
   }
-  if (mpi != frames.end()) {
+  if (shown < frames.size() && frames[shown].kind == ModuleKind::mpi) {
     const bool is_whole_thread = stack.stopped.empty() && std::ranges::all_of(path, &Step::is_library);
-    path.push_back(mpi_step({mpi, frames.end()}, is_whole_thread));
-    if (path.back().function == "MPI's own thread") path.erase(path.begin(), path.end() - 1);
+    if (is_whole_thread) path.clear();
+    path.push_back(mpi_step(std::span(frames).subspan(shown), is_whole_thread));
   }
   // Only a log has stacks that are not yet folded.
   constexpr ptrdiff_t most_steps = 1000;

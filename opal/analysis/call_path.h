@@ -19,8 +19,9 @@ struct Step {
   auto operator<=>(const Step&) const = default;
 };
 
-// Outermost first. Only the stack of a crash keeps its frames inside a library.
-std::vector<Step> call_path(const record::Record& record, const record::Stack& stack, bool is_crash);
+// Outermost first. `fate` is that of a thread that failed, and else `running`. A crash keeps all its frames; an abort
+// or an exit those of the program, even in a callback; a running thread none inside its call of MPI.
+std::vector<Step> call_path(const record::Record& record, const record::Stack& stack, record::Fate fate);
 
 // Such as "solve at cg.c:40".
 std::string describe(const Step& step);

@@ -52,7 +52,7 @@ const Suspect& find_first(const std::vector<Suspect>& suspects) {
 std::vector<Step> path_of(const Sighting& sighting) {
   const auto& threads = sighting.process->threads;
   return threads.empty() ? std::vector<Step>()
-                         : call_path(*sighting.record, sighting.record->stacks[threads[0].stack], true);
+                         : call_path(*sighting.record, sighting.record->stacks[threads[0].stack], Fate::crash);
 }
 
 // Under Open MPI 5, ranks abort at their broken connections before the SIGTERM that was meant for all has reached them.

@@ -120,8 +120,8 @@ class ViewMaker {
               const std::string& state) {
     const record::Process& process = *sighting.process;
     const bool is_first = thread == nullptr || thread == process.threads.data();
-    const size_t shape = shape_of(sighting, thread, is_first && process.event.fate == Fate::crash,
-                                  is_first && process.event.fate == Fate::abort && !process.event.is_fatal_error);
+    const Fate fate = is_first && process.event.is_own_failure() ? process.event.fate : Fate::running;
+    const size_t shape = shape_of(sighting, thread, fate, fate == Fate::abort && !process.event.is_fatal_error);
     const auto [known, is_new] = group_of_.try_emplace({&groups, shape, state}, groups.size());
     if (is_new) groups.push_back({.path = shapes_[shape]->first, .state = state, .incomplete = shapes_[shape]->second});
     Group& group = groups[known->second];
@@ -136,14 +136,14 @@ class ViewMaker {
   }
 
   // The path of a stack and why it is incomplete, as an index. It is worked out once for each stack of a record.
-  size_t shape_of(const Sighting& sighting, const record::Thread* thread, bool is_crash, bool calls_abort) {
+  size_t shape_of(const Sighting& sighting, const record::Thread* thread, Fate fate, bool calls_abort) {
     const record::Stack* stack = thread != nullptr ? &sighting.record->stacks[thread->stack] : nullptr;
-    const auto [known, is_new] = shape_of_stack_.try_emplace({stack, is_crash, calls_abort});
+    const auto [known, is_new] = shape_of_stack_.try_emplace({stack, fate, calls_abort});
     if (!is_new) return known->second;
 
     Shape shape;
     if (stack != nullptr) {
-      std::vector<Step> steps = call_path(*sighting.record, *stack, is_crash);
+      std::vector<Step> steps = call_path(*sighting.record, *stack, fate);
       // Open MPI's MPI_Abort leaves no frame.
       if (calls_abort && !steps.empty()) {
         if (steps.back().is_library) steps.pop_back();
@@ -171,7 +171,7 @@ class ViewMaker {
   std::map<Step, uint32_t> index_of_step_;
   std::map<Shape, size_t> index_of_shape_;
   std::vector<const Shape*> shapes_;
-  std::map<std::tuple<const record::Stack*, bool, bool>, size_t> shape_of_stack_;
+  std::map<std::tuple<const record::Stack*, Fate, bool>, size_t> shape_of_stack_;
   std::map<std::tuple<const void*, size_t, std::string>, size_t> group_of_;
 };
 

@@ -69,7 +69,7 @@ std::string tell_of(std::span<const Sighting> sightings, size_t places) {
   }
 
   if (!first.threads.empty() && (record::is_own_doing(first.event.fate) || places == 1)) {
-    std::vector<Step> path = call_path(record, record.stacks[first.threads[0].stack], first.event.fate == Fate::crash);
+    std::vector<Step> path = call_path(record, record.stacks[first.threads[0].stack], first.event.fate);
     // The event has named that call.
     const bool is_named =
         first.event.fate == Fate::exited || (first.event.fate == Fate::abort && !first.event.is_fatal_error);

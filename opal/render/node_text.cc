@@ -51,7 +51,8 @@ class Sayings {
 
 std::string whereabouts(const record::Record& record, const record::Process& process, size_t callers) {
   std::vector<analysis::Step> path;
-  if (!process.threads.empty()) path = analysis::call_path(record, record.stacks[process.threads[0].stack], false);
+  if (!process.threads.empty())
+    path = analysis::call_path(record, record.stacks[process.threads[0].stack], Fate::running);
   for (analysis::Step& step : path) step.function = shortened(step.function);
   const Fate fate = process.event.fate;
   if (path.empty())

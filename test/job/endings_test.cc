@@ -210,6 +210,13 @@ TEST_P(EndingInDetail, AbortLongAfterACaughtSigtermIsAFailureOfItsOwn) {
   EXPECT_THAT(view.summary, HasSubstr(line_of("endings.c", "abort_later")));
 }
 
+TEST_P(EndingInDetail, AbortInAnErrorHandlerIsShownAtItsOwnLine) {
+  run_job(2, "endings.c", {"fatal_but_handled", "1"});
+  EXPECT_THAT(view_from(sandbox).groups,
+              Contains(AllOf(StartsWith("1: "), HasSubstr(line_of("endings.c", "fatal")),
+                             EndsWith(step("on_mpi_error", "endings.c", "handler") + " > MPI_Abort"))));
+}
+
 TEST_P(EndingInDetail, ReturnFromMainIsAnExit) {
   run_job(4, "endings.c", {"return", "2"});
   EXPECT_THAT(view_from(sandbox).groups, ElementsAre("2: (main has returned)", "0-1,3: " + in_barrier()));

@@ -54,16 +54,25 @@ static void on_sigterm(int signal_number) {
 
 static void finalize(void) { MPI_Finalize(); }
 
+static void on_mpi_error(MPI_Comm* communicator, int* error, ...) {
+  MPI_Abort(*communicator, 3); /* @handler */
+  *error = 0;
+}
+
 __attribute__((noinline)) static void use_up_memory(void) {
   for (int count = 0; count < 1024; count++) memset(nowhere = malloc(1 << 20), 1, 1 << 20);
 }
 
 __attribute__((noinline)) static void end_the_job(int size) {
-  if (is("crash")) *nowhere = 1;                                         /* @crash */
-  if (is("abort")) MPI_Abort(MPI_COMM_WORLD, 3);                         /* @abort */
-  if (is("fatal")) MPI_Send(&size, 1, MPI_INT, size, 0, MPI_COMM_WORLD); /* @fatal */
-  if (is("exit")) exit(5);                                               /* @exit */
-  if (is("exit_now")) _exit(6);                                          /* @exit_now */
+  MPI_Errhandler handler;
+  MPI_Comm_create_errhandler(on_mpi_error, &handler);
+  if (is("fatal_but_handled")) MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+  MPI_Errhandler_free(&handler);
+  if (is("crash")) *nowhere = 1;                                                  /* @crash */
+  if (is("abort")) MPI_Abort(MPI_COMM_WORLD, 3);                                  /* @abort */
+  if (strstr(how, "fatal")) MPI_Send(&size, 1, MPI_INT, size, 0, MPI_COMM_WORLD); /* @fatal */
+  if (is("exit")) exit(5);                                                        /* @exit */
+  if (is("exit_now")) _exit(6);                                                   /* @exit_now */
   if (is("exit_unseen")) syscall(SYS_exit_group, 7);
   if (is("vanish")) raise(SIGKILL);
   if (is("use_up_memory")) use_up_memory();
