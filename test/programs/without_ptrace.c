@@ -3,6 +3,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,6 +18,8 @@ int main(int argc, char** argv) {
   const struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
   if (argc < 2 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
     return 126;
+  /* The leak check of a sanitized rankstack would need ptrace. */
+  setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
   execvp(argv[1], argv + 1);
   return 127;
 }
