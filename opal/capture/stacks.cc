@@ -104,11 +104,7 @@ void drop_agent_frames(const Target& target, RawStack& stack) {
   const auto first = std::ranges::find_if(stack.frames, [&](const mca::RawFrame& frame) {
     return target.space.module_at(frame.lookup_address()) != agent;
   });
-  if (first == stack.frames.end()) return;
-  const uint32_t dropped = first->depth;
-  stack.frames.erase(stack.frames.begin(), first);
-  for (mca::RawFrame& frame : stack.frames) frame.depth -= dropped;
-  stack.depth -= dropped;
+  if (first != stack.frames.end()) stack.drop_innermost(first->depth);
 }
 
 void add_finishing_touches(const Target& target, Thread& thread) {

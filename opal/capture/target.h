@@ -18,6 +18,13 @@ struct RawStack {
   uint32_t depth = 0;
   std::string unwinder;
   std::string stopped;
+
+  // The caller of the innermost `count` frames becomes frame 0.
+  void drop_innermost(uint32_t count) {
+    std::erase_if(frames, [count](const mca::RawFrame& frame) { return frame.depth < count; });
+    for (mca::RawFrame& frame : frames) frame.depth -= count;
+    depth -= count;
+  }
 };
 
 struct Thread {

@@ -141,9 +141,7 @@ void write_stack(node::Caller caller, const mca::Settings& settings) {
   capture::RawStack& stack = target.threads.front().stack = capture::held_stack(target);
   if (stack.frames.empty()) return;
   // The first frame is that of the C interface.
-  stack.frames.erase(stack.frames.begin());
-  for (mca::RawFrame& frame : stack.frames) --frame.depth;
-  --stack.depth;
+  stack.drop_innermost(1);
 
   const mca::Registry no_components;
   capture::Sources sources;
