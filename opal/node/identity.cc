@@ -1,10 +1,10 @@
 #include "opal/node/identity.h"
 
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
+#include "opal/node/safe/socket.h"
 #include "util/safe/io.h"
 #include "util/safe/strings.h"
 #include "util/safe/text.h"
@@ -111,13 +111,11 @@ void read_identity(Identity& identity, Moment moment) {
   identity.pid = getpid();
   identity.started_us = safe::time_of_day_us();
   identity.launcher_fd = count_in(own_variable("PMI_FD"));
-  ucred proxy{};
-  socklen_t size = sizeof proxy;
-  if (identity.launcher_fd >= 0) getsockopt(identity.launcher_fd, SOL_SOCKET, SO_PEERCRED, &proxy, &size);
-  read_job(identity, own_variable, proxy.pid, getppid());
+  const int proxy_pid = identity.launcher_fd >= 0 ? peer_of(identity.launcher_fd).pid : 0;
+  read_job(identity, own_variable, proxy_pid, getppid());
   identity.is_killed_at_once =
       own_variable("OMPI_COMM_WORLD_RANK").empty() || own_variable("OMPI_MCA_odls_base_sigkill_timeout") == "0";
-  identity.proxy_pid = std::string_view(identity.job.data()).starts_with("hydra-") ? proxy.pid : 0;
+  identity.proxy_pid = std::string_view(identity.job.data()).starts_with("hydra-") ? proxy_pid : 0;
   read_folder(identity, moment);
 
   std::array<char, sizeof identity.host> host{};

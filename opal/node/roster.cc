@@ -18,13 +18,6 @@ void watch(int events, int fd, void* connection) {
   epoll_ctl(events, EPOLL_CTL_ADD, fd, &event);
 }
 
-int peer_of(int connection) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return peer.pid;
-}
-
 }  // namespace
 
 Roster::Roster(safe::ScopedFd listener) : listener_(std::move(listener)), events_(epoll_create1(EPOLL_CLOEXEC)) {
@@ -90,7 +83,7 @@ void Roster::admit(Connection& connection, Caller caller) {
     const ProcessKey key = key_of(*caller.request);
     connection.termination = &terminations.emplace_back(key, std::move(caller), line);
   } else {
-    const int pid = peer_of(line);
+    const int pid = peer_of(line).pid;
     connection.member = &members.emplace_back(std::move(caller), Vitals(pid), pid, line);
   }
 }
@@ -123,7 +116,7 @@ void Roster::take_end(Connection& connection) {
   is_over |= connection.reports_failure;
   if (connection.termination != nullptr) {
     // It may have called exec, or have exited by a way that the agent does not see.
-    const process::ProcessState state = process::state_of(peer_of(connection.fd.get()));
+    const process::ProcessState state = process::state_of(peer_of(connection.fd.get()).pid);
     const bool is_well = state.wait_status ? state.wait_status == 0 : state.can_answer();
     take_note(connection, {is_well ? Note::ends_well : Note::ends_badly});
     connection.termination->line = -1;

@@ -56,11 +56,14 @@ ScopedFd Address::listen() const {
   return error == 0 ? std::move(socket) : ScopedFd(error);
 }
 
-bool is_same_user(int connection) {
-  ucred peer{};
+ucred peer_of(int connection) {
+  ucred peer{.pid = 0, .uid = static_cast<uid_t>(-1), .gid = static_cast<gid_t>(-1)};
   socklen_t size = sizeof peer;
-  return sys(SYS_getsockopt, connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == sys(SYS_geteuid);
+  sys(SYS_getsockopt, connection, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
 }
+
+bool is_same_user(int connection) { return peer_of(connection).uid == sys(SYS_geteuid); }
 
 ScopedFd accept_same_user(int listener) {
   ScopedFd connection(sys(SYS_accept4, listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));

@@ -38,6 +38,9 @@ inline Address snapshot_address(int key) { return {"snapshot-" PACKAGE_VERSION, 
 // The value of the signal that asks such a process for a sample: this, with the key in its lower half.
 inline constexpr uint64_t summons_mark = uint64_t{0x726b7374} << 32;
 
+// Who made the other end. If that cannot be told, pid 0 and no user.
+ucred peer_of(int connection);
+
 // An abstract socket has no permissions, so each end checks the other.
 bool is_same_user(int connection);
 
