@@ -10,11 +10,14 @@
 #include "mca/host/all_components.h"
 #include "mca/host/host.h"
 #include "opal/agent/safe/giving_way.h"
+#include "opal/render/view_formats.h"
 #include "opal/tools/command.h"
 #include "util/process/isolated.h"
 
 namespace rankstack::tools {
 namespace {
+
+using render::escaped;
 
 // One component, parameter or signal.
 struct Item {
@@ -22,10 +25,6 @@ struct Item {
   std::string heading;
   std::vector<std::pair<std::string, std::string>> facts;
 };
-
-std::string escaped(std::string_view text) {
-  return safe::FixedText<4 * sizeof(safe::Path)>(safe::Escaped{text}).c_str();
-}
 
 bool is_selected(const mca::Component& component, const mca::Parameters& parameters) {
   for (const mca::Parameter* parameter : mca::declared::all) {
