@@ -203,9 +203,9 @@ LiveJob find_live_job(std::optional<int> pid) {
   std::vector<Job> jobs;
   for (auto& [name, job] : by_name) {
     job.name = name;
-    const bool has_started_us = std::ranges::any_of(
+    const bool is_our_ancestor = std::ranges::any_of(
         job.processes, [](const LiveProcess& each) { return !each.is_member && descends_from(getpid(), each.pid); });
-    if (pid ? belongs_to(job, *pid) : job.is_evident && !has_started_us) jobs.push_back(std::move(job));
+    if (pid ? belongs_to(job, *pid) : job.is_evident && !is_our_ancestor) jobs.push_back(std::move(job));
   }
   drop_launchers(jobs);
   if (jobs.size() > 1) refuse_to_choose(jobs);
