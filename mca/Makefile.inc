@@ -2,7 +2,7 @@ pkginclude_HEADERS = %D%/include/rankstack/component.h
 
 libsafe_a_SOURCES += \
   %D%/backtrace/backtrace.h %D%/backtrace/safe/stack_trace.cc %D%/backtrace/safe/stack_trace.h \
-  %D%/record/event.h %D%/record/fate.h %D%/record/signal.h %D%/sink/sink.h
+  %D%/record/event.h %D%/record/fate.h %D%/record/posting.h %D%/record/signal.h %D%/sink/sink.h
 
 libbase_a_SOURCES += \
   %D%/base/complain.h %D%/base/declarations.h %D%/base/loader.cc %D%/base/loader.h \
@@ -14,6 +14,7 @@ libbase_a_SOURCES += \
 libreporter_a_SOURCES += \
   %D%/backtrace/return_address.h %D%/host/all_components.cc %D%/host/all_components.h %D%/host/host.h \
   %D%/host/subject.h %D%/host/symbolizer_options.h %D%/probe/probe.h %D%/record/json.cc %D%/record/json.h \
-  %D%/record/read_json.cc %D%/record/read_json.h %D%/record/record.h
+  %D%/record/json_members.h %D%/record/mpi.h %D%/record/mpi_json.cc %D%/record/mpi_json.h %D%/record/read_json.cc \
+  %D%/record/read_json.h %D%/record/record.h
 
 include mca/components.am

@@ -13,31 +13,39 @@ libsafe_a_SOURCES += \
   %D%/agent/safe/stop_threads.cc %D%/agent/safe/stop_threads.h %D%/agent/safe/termination.cc \
   %D%/agent/safe/termination.h %D%/node/safe/courier.cc %D%/node/safe/courier.h %D%/node/safe/delivery.h \
   %D%/node/safe/lineage.cc %D%/node/safe/lineage.h %D%/node/safe/request.h %D%/node/safe/sample.cc \
-  %D%/node/safe/sample.h %D%/node/safe/socket.cc %D%/node/safe/socket.h %D%/render/safe/lines.cc \
-  %D%/render/safe/lines.h
+  %D%/node/safe/sample.h %D%/node/safe/socket.cc %D%/node/safe/socket.h %D%/pmpi/safe/books.h \
+  %D%/pmpi/safe/functions.h %D%/pmpi/safe/glance.cc %D%/pmpi/safe/glance.h %D%/pmpi/safe/handle_table.h \
+  %D%/render/safe/lines.cc %D%/render/safe/lines.h
 
 libbase_a_SOURCES += \
   %D%/node/identity.cc %D%/node/identity.h
 
 libreporter_a_SOURCES += \
   %D%/analysis/abort_kind.cc %D%/analysis/abort_kind.h %D%/analysis/call_path.cc %D%/analysis/call_path.h \
-  %D%/analysis/call_tree.cc %D%/analysis/call_tree.h %D%/analysis/failure_key.h %D%/analysis/first_cause.cc \
-  %D%/analysis/first_cause.h %D%/analysis/job.cc %D%/analysis/job.h %D%/analysis/job_view.cc \
-  %D%/analysis/job_view.h %D%/analysis/module_kind.cc %D%/analysis/module_kind.h %D%/analysis/rank_ranges.cc \
-  %D%/analysis/rank_ranges.h %D%/analysis/stack_overflow.cc %D%/analysis/stack_overflow.h \
-  %D%/analysis/verdict_text.cc %D%/analysis/verdict_text.h %D%/capture/make_record.cc %D%/capture/make_record.h \
-  %D%/capture/outside.cc %D%/capture/outside.h %D%/capture/probes.cc %D%/capture/probes.h %D%/capture/sources.cc \
-  %D%/capture/sources.h %D%/capture/stacks.cc %D%/capture/stacks.h %D%/capture/survivors.cc \
-  %D%/capture/survivors.h %D%/capture/target.cc %D%/capture/target.h %D%/logs/annotator.cc %D%/logs/annotator.h \
-  %D%/logs/binary_finder.cc %D%/logs/binary_finder.h %D%/logs/evidence.cc %D%/logs/evidence.h %D%/logs/filter.cc \
-  %D%/logs/filter.h %D%/logs/formats.cc %D%/logs/formats.h %D%/logs/frame_reader.cc %D%/logs/frame_reader.h \
-  %D%/logs/load_bias.cc %D%/logs/load_bias.h %D%/logs/log_frame.h %D%/logs/log_reader.cc %D%/logs/log_reader.h \
-  %D%/logs/log_records.cc %D%/logs/log_records.h %D%/logs/log_stack.cc %D%/logs/log_stack.h %D%/logs/pattern.h \
-  %D%/logs/placement.cc %D%/logs/placement.h %D%/logs/prefixes.cc %D%/logs/prefixes.h %D%/logs/remarks.cc \
-  %D%/logs/remarks.h %D%/logs/roles.cc %D%/logs/roles.h %D%/logs/stack_order.cc %D%/logs/stack_order.h \
-  %D%/logs/stretch.cc %D%/logs/stretch.h %D%/node/caller.h %D%/node/intake.cc %D%/node/intake.h \
-  %D%/node/live_jobs.cc %D%/node/live_jobs.h %D%/node/roster.cc %D%/node/roster.h %D%/node/survey.cc \
-  %D%/node/survey.h %D%/node/vitals.cc %D%/node/vitals.h %D%/render/crash_text.cc %D%/render/crash_text.h \
+  %D%/analysis/call_rows.cc %D%/analysis/call_rows.h %D%/analysis/call_tree.cc %D%/analysis/call_tree.h \
+  %D%/analysis/communicators.cc %D%/analysis/communicators.h %D%/analysis/failure_key.h \
+  %D%/analysis/first_cause.cc %D%/analysis/first_cause.h %D%/analysis/hang.cc %D%/analysis/hang.h \
+  %D%/analysis/hang_text.cc %D%/analysis/hang_text.h %D%/analysis/job.cc %D%/analysis/job.h \
+  %D%/analysis/job_hang.cc %D%/analysis/job_hang.h %D%/analysis/job_view.cc %D%/analysis/job_view.h \
+  %D%/analysis/matching.cc %D%/analysis/matching.h %D%/analysis/module_kind.cc %D%/analysis/module_kind.h \
+  %D%/analysis/near_misses.cc %D%/analysis/near_misses.h %D%/analysis/rank_ranges.cc %D%/analysis/rank_ranges.h \
+  %D%/analysis/rank_table.h %D%/analysis/stack_overflow.cc %D%/analysis/stack_overflow.h \
+  %D%/analysis/verdict_text.cc %D%/analysis/verdict_text.h %D%/analysis/wait_graph.cc %D%/analysis/wait_graph.h \
+  %D%/analysis/waits.cc %D%/analysis/waits.h %D%/capture/calls.cc %D%/capture/calls.h %D%/capture/make_record.cc \
+  %D%/capture/make_record.h %D%/capture/outside.cc %D%/capture/outside.h %D%/capture/probes.cc \
+  %D%/capture/probes.h %D%/capture/sources.cc %D%/capture/sources.h %D%/capture/stacks.cc %D%/capture/stacks.h \
+  %D%/capture/survivors.cc %D%/capture/survivors.h %D%/capture/target.cc %D%/capture/target.h \
+  %D%/logs/annotator.cc %D%/logs/annotator.h %D%/logs/binary_finder.cc %D%/logs/binary_finder.h \
+  %D%/logs/evidence.cc %D%/logs/evidence.h %D%/logs/filter.cc %D%/logs/filter.h %D%/logs/formats.cc \
+  %D%/logs/formats.h %D%/logs/frame_reader.cc %D%/logs/frame_reader.h %D%/logs/hang_remarks.cc \
+  %D%/logs/hang_remarks.h %D%/logs/load_bias.cc %D%/logs/load_bias.h %D%/logs/log_frame.h %D%/logs/log_reader.cc \
+  %D%/logs/log_reader.h %D%/logs/log_records.cc %D%/logs/log_records.h %D%/logs/log_stack.cc %D%/logs/log_stack.h \
+  %D%/logs/pattern.h %D%/logs/placement.cc %D%/logs/placement.h %D%/logs/prefixes.cc %D%/logs/prefixes.h \
+  %D%/logs/remarks.cc %D%/logs/remarks.h %D%/logs/roles.cc %D%/logs/roles.h %D%/logs/stack_order.cc \
+  %D%/logs/stack_order.h %D%/logs/stretch.cc %D%/logs/stretch.h %D%/node/caller.h %D%/node/hang_meeting.cc \
+  %D%/node/hang_meeting.h %D%/node/intake.cc %D%/node/intake.h %D%/node/live_jobs.cc %D%/node/live_jobs.h \
+  %D%/node/roster.cc %D%/node/roster.h %D%/node/survey.cc %D%/node/survey.h %D%/node/vitals.cc %D%/node/vitals.h \
+  %D%/render/call_text.cc %D%/render/call_text.h %D%/render/crash_text.cc %D%/render/crash_text.h \
   %D%/render/frame_text.cc %D%/render/frame_text.h %D%/render/gdb_text.cc %D%/render/gdb_text.h \
   %D%/render/node_text.cc %D%/render/node_text.h %D%/render/view_formats.h %D%/render/view_graphs.cc \
   %D%/render/view_json.cc %D%/render/view_text.cc
@@ -58,7 +66,12 @@ librankstack_so_0_SOURCES = \
   %D%/agent/c_interface.cc %D%/agent/configure.cc %D%/agent/configure.h %D%/agent/interpose.cc \
   %D%/agent/interpose.h %D%/agent/mpi_life.cc %D%/agent/mpi_life.h %D%/agent/plugin_interface.cc \
   %D%/agent/plugin_interface.h %D%/agent/rebind.cc %D%/agent/rebind.h %D%/agent/start.cc %D%/agent/start.h \
-  %D%/agent/thread_stacks.cc %D%/agent/thread_stacks.h %D%/pmpi/lifecycle.cc
+  %D%/agent/thread_stacks.cc %D%/agent/thread_stacks.h %D%/agent/watchdog.cc %D%/agent/watchdog.h \
+  %D%/pmpi/accounts.cc %D%/pmpi/accounts.h %D%/pmpi/arguments.h %D%/pmpi/callers.cc %D%/pmpi/callers.h \
+  %D%/pmpi/collectives.cc %D%/pmpi/collectives.h %D%/pmpi/datatypes.cc %D%/pmpi/datatypes.h %D%/pmpi/export.h \
+  %D%/pmpi/library.cc %D%/pmpi/library.h %D%/pmpi/lifecycle.cc %D%/pmpi/messages.h %D%/pmpi/requests.cc \
+  %D%/pmpi/requests.h %D%/pmpi/scopes.cc %D%/pmpi/scopes.h %D%/pmpi/tracking.cc %D%/pmpi/tracking.h \
+  %D%/pmpi/wrappers.cc
 librankstack_so_0_CXXFLAGS = $(in_rank_cxxflags)
 librankstack_so_0_LDADD = libbase.a libsafe.a
 librankstack_so_0_LINK = $(in_rank_link) -Wl,-soname,$@,--version-script,$(srcdir)/%D%/agent/exports.map
@@ -78,9 +91,9 @@ mca_backtrace_rankstack_so_LINK = $(in_rank_link) -Wl,--version-script,$(srcdir)
 reporterexecdir = $(libdir)/rankstack
 reporterexec_PROGRAMS = rankstack-reporter
 rankstack_reporter_SOURCES = \
-  %D%/reporter/deliver.cc %D%/reporter/deliver.h %D%/reporter/keep.cc %D%/reporter/keep.h %D%/reporter/main.cc \
-  %D%/reporter/roll_call.cc %D%/reporter/roll_call.h %D%/reporter/serve.cc %D%/reporter/serve.h \
-  %D%/reporter/surroundings.cc %D%/reporter/surroundings.h
+  %D%/reporter/deliver.cc %D%/reporter/deliver.h %D%/reporter/hang_watch.cc %D%/reporter/hang_watch.h \
+  %D%/reporter/keep.cc %D%/reporter/keep.h %D%/reporter/main.cc %D%/reporter/roll_call.cc %D%/reporter/roll_call.h \
+  %D%/reporter/serve.cc %D%/reporter/serve.h %D%/reporter/surroundings.cc %D%/reporter/surroundings.h
 rankstack_reporter_LDADD = $(own_libraries)
 rankstack_reporter_DEPENDENCIES = $(own_archives)
 

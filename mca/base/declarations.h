@@ -83,6 +83,26 @@ inline constexpr Parameter peers{
      .default_value = "true",
      .help = "Whether to capture the ranks that did not fail too: at a failure, at SIGTERM, and when a rank vanishes"}};
 
+inline constexpr Parameter calls{
+    {.name = "opal_stacktrace_calls",
+     .type = RANKSTACK_BOOL,
+     .default_value = "true",
+     .help = "Whether rankstack run tracks the MPI call that each rank is in; deadlocks and the watchdog need it"}};
+
+inline constexpr Parameter hang_timeout{
+    {.name = "opal_stacktrace_hang_timeout",
+     .type = RANKSTACK_INTEGER,
+     .default_value = "0",
+     .help = "Under rankstack run, report when a rank has been in one MPI call for this many seconds; 0 is off",
+     .minimum = 0,
+     .maximum = 30 * 86400}};
+
+inline constexpr Parameter hang_action{{.name = "opal_stacktrace_hang_action",
+                                        .type = RANKSTACK_CHOICE,
+                                        .default_value = "report",
+                                        .help = "What follows that report: report lets the job run on, abort ends it",
+                                        .choices = "report,abort"}};
+
 inline constexpr Parameter core{
     {.name = "opal_stacktrace_core",
      .type = RANKSTACK_CHOICE,
@@ -99,8 +119,9 @@ inline constexpr Parameter abort_delay{
      .minimum = INT32_MIN,
      .maximum = INT32_MAX}};
 
-inline constexpr std::array all{&enable, &output,     &signal,  &backtrace, &probe, &component_path, &debug_path,
-                                &cache,  &cache_size, &timeout, &peers,     &core,  &abort_delay};
+inline constexpr std::array all{&enable,       &output,      &signal,     &backtrace,  &probe, &component_path,
+                                &debug_path,   &cache,       &cache_size, &timeout,    &peers, &calls,
+                                &hang_timeout, &hang_action, &core,       &abort_delay};
 
 }  // namespace declared
 }  // namespace rankstack::mca

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
+#include "mca/record/json_members.h"
+#include "mca/record/mpi_json.h"
 
 namespace rankstack {
 
@@ -21,17 +22,6 @@ namespace {
 
 // Addresses are strings, since many readers of JSON keep only 53 bits of a number.
 std::string hex(uint64_t address) { return fmt::format("{:#x}", address); }
-
-template <class T>
-json or_null(const std::optional<T>& value) {
-  return value ? json(*value) : json();
-}
-
-// A member that is empty, zero or false is left out.
-template <class T>
-void add_if_set(json& object, const char* name, const T& value) {
-  if (value != T()) object[name] = value;
-}
 
 json encode(const dwarf::SourceFrame& frame) {
   json object = json::object();
@@ -110,6 +100,7 @@ json encode(const Process& process) {
   add_if_set(object, "time_us", process.event.time_us);
   add_if_set(object, "started_us", process.started_us);
   add_if_set(object, "uncaptured_threads", process.uncaptured_threads);
+  if (process.mpi) object["mpi"] = encode_mpi(*process.mpi);
   for (const Thread& thread : process.threads) {
     object["threads"].push_back({{"id", thread.id}, {"name", thread.name}, {"stack", thread.stack}});
   }
@@ -145,6 +136,10 @@ std::string to_json_line(const Record& record) {
               {"stacks", encode_all<Stack>(record.stacks)},
               {"modules", encode_all<Module>(record.modules)}};
   add_if_set(object, "snapshot", record.is_snapshot);
+  if (const auto& alarm = record.alarm) {
+    object["alarm"] = {{"timeout", alarm->timeout}, {"ends_job", alarm->ends_job}, {"time_us", alarm->time_us}};
+  }
+  add_if_set(object, "follows_alarm", record.follows_alarm);
   add_if_set(object, "notes", record.notes);
   return object.dump(-1, ' ', true, json::error_handler_t::replace) + '\n';
 }

@@ -3,47 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "mca/record/json_members.h"
+#include "mca/record/mpi_json.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::record {
 namespace {
-
-using nlohmann::json;
-
-// Null for a member that is left out.
-const json& member(const json& object, const char* name) {
-  static const json none;
-  const auto found = object.find(name);
-  return found != object.end() ? *found : none;
-}
-
-template <class T>
-T optional_member(const json& object, const char* name) {
-  const json& value = member(object, name);
-  return value.is_null() ? T() : value.get<T>();
-}
-
-const json& list(const json& object, const char* name) {
-  const json& value = member(object, name);
-  if (!value.is_null() && !value.is_array()) throw std::invalid_argument(fmt::format("\"{}\" is not a list", name));
-  return value;
-}
-
-// A number from 0 up to, but without, `limit`.
-std::optional<size_t> index_member(const json& object, const char* name, size_t limit) {
-  const json& value = member(object, name);
-  if (value.is_null()) return std::nullopt;
-  if (!value.is_number_unsigned() || value.get<size_t>() >= limit) {
-    throw std::invalid_argument(fmt::format("a \"{}\" is not a number below {}", name, limit));
-  }
-  return value.get<size_t>();
-}
-
-int64_t time_member(const json& object, const char* name, int64_t otherwise) {
-  return static_cast<int64_t>(index_member(object, name, size_t{1} << 62).value_or(otherwise));
-}
 
 uint64_t hex_member(const json& object, const char* name) {
   return safe::parse_number<uint64_t>(safe::skip(optional_member<std::string>(object, name), 2), 16).value_or(0);
@@ -100,6 +66,7 @@ Process read_process(const json& object, const Record& record) {
     process.threads.push_back(
         {optional_member<int>(thread, "id"), optional_member<std::string>(thread, "name"), *stack});
   }
+  if (const json& mpi = member(object, "mpi"); !mpi.is_null()) process.mpi = read_mpi(mpi);
   return process;
 }
 
@@ -118,7 +85,12 @@ Record read_record(const json& object) {
                 .host = optional_member<std::string>(object, "host"),
                 .time_us = time_member(object, "time_us", static_cast<int64_t>(seconds) * std::micro::den),
                 .is_snapshot = optional_member<bool>(object, "snapshot"),
+                .follows_alarm = optional_member<bool>(object, "follows_alarm"),
                 .notes = optional_member<std::vector<std::string>>(object, "notes")};
+  if (const json& alarm = member(object, "alarm"); !alarm.is_null()) {
+    record.alarm = {optional_member<int>(alarm, "timeout"), optional_member<bool>(alarm, "ends_job"),
+                    time_member(alarm, "time_us", record.time_us)};
+  }
   for (const json& module : list(object, "modules")) {
     record.modules.push_back({optional_member<std::string>(module, "path"),
                               optional_member<std::string>(module, "build_id"),

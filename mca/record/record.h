@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "mca/record/event.h"
+#include "mca/record/mpi.h"
 #include "util/dwarf/source_location.h"
 
 namespace rankstack::record {
@@ -74,8 +75,32 @@ struct Process {
   int uncaptured_threads = 0;
   std::map<size_t, uint64_t> load_biases;  // by index into Record::modules
   std::vector<ProbeResult> probes;
+  std::optional<Mpi> mpi;  // if its calls were tracked
 
   std::optional<int> own_rank() const { return is_child ? std::nullopt : rank; }
+};
+
+// The watchdog has asked for the capture.
+struct Alarm {
+  int timeout = 0;  // seconds
+  bool ends_job = false;
+  int64_t time_us = 0;
+};
+
+// A log has the calls and the verdict about them only in words.
+struct Told {
+  struct Call {
+    std::vector<int> ranks;
+    std::string function;
+    std::string details;
+    std::string place;
+  };
+
+  std::string kind;  // empty if there is no verdict
+  std::vector<int> ranks;
+  std::string summary;
+  std::vector<int> cycle;
+  std::vector<Call> calls;
 };
 
 struct Record {
@@ -84,6 +109,9 @@ struct Record {
   std::string host;
   int64_t time_us = 0;  // since 1970; a rank that failed was held until then
   bool is_snapshot = false;
+  std::optional<Alarm> alarm;
+  bool follows_alarm = false;  // a call that the watchdog has reported had still not returned
+  Told told;
   bool is_from_log = false;  // a process is then called running if the log says nothing else of it
   std::vector<Process> processes;
   std::vector<Stack> stacks;

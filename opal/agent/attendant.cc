@@ -9,19 +9,19 @@
 #include "opal/agent/safe/answers.h"
 #include "opal/agent/safe/libc.h"
 #include "opal/agent/safe/membership.h"
+#include "opal/agent/watchdog.h"
 #include "opal/node/safe/sample.h"
 
 namespace rankstack::agent {
 namespace {
 
-using namespace std::chrono_literals;
-
 std::optional<pthread_t> attendant;
 
 void* attend(void* /*unused*/) {
   prctl(PR_SET_NAME, node::attendant_name.begin());
+  Watchdog watchdog;
   for (int line = 0; (line = lifeline.get()) >= 0;) {
-    if (!safe::wait_readable(line, safe::Deadline::after(24h)) || lifeline.get() != line) continue;
+    if (!safe::wait_readable(line, watchdog.look()) || lifeline.get() != line) continue;
     node::Note note{};
     node::Attachments attachments;
     const long size = node::receive_message(line, std::as_writable_bytes(std::span(&note, 1)), attachments);

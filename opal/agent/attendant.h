@@ -1,5 +1,5 @@
-// The agent's one thread, from MPI_Init to MPI_Finalize. It sleeps until the keeper asks for a sample. Where ptrace
-// is forbidden, only a thread of the process itself can read another without waking it.
+// The agent's one thread, from MPI_Init to MPI_Finalize. It sleeps until the keeper asks for a sample, or the watchdog
+// is due. Where ptrace is forbidden, only a thread of the process itself can read another without waking it.
 #pragma once
 
 namespace rankstack::agent {

@@ -82,6 +82,8 @@ void configure(const mca::Parameters& parameters) {
   config.is_on = true;
   config.captures_peers = parameters.flag(mca::declared::peers);
   config.timeout = std::chrono::seconds(parameters.integer(mca::declared::timeout));
+  config.tracks_calls = parameters.flag(mca::declared::calls);
+  config.hang_timeout = std::chrono::seconds(parameters.integer(mca::declared::hang_timeout));
   config.abort_delay = parameters.integer(mca::declared::abort_delay);
   const std::string_view core = parameters.text(mca::declared::core);
   config.core = core == "distinct" ? CorePolicy::distinct : CorePolicy::all;

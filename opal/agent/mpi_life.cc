@@ -1,6 +1,7 @@
 #include "opal/agent/mpi_life.h"
 
 #include <ucontext.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -14,6 +15,8 @@
 #include "opal/agent/safe/libc.h"
 #include "opal/agent/safe/membership.h"
 #include "opal/agent/safe/termination.h"
+#include "opal/node/identity.h"
+#include "opal/pmpi/safe/books.h"
 
 namespace rankstack::agent {
 namespace {
@@ -71,8 +74,8 @@ void enter_mpi() {
   // Whatever started it was only a script.
   config.identity.standing = node::Standing::rank;
   hook_aborts();
-  if (!config.captures_peers) return;
-  watch_termination();
+  if (config.captures_peers) watch_termination();
+  if (!config.captures_peers && (config.hang_timeout == safe::Duration() || config.identity.books == 0)) return;
   if (lifeline.open(request_about({.fate = record::Fate::running}), node::no_descriptors)) start_attendant();
 }
 
@@ -80,6 +83,16 @@ void finish_entering_mpi() {
   if (!advance(Stage::initializing, Stage::inside)) return;
   hook_aborts();
   if (config.captures_peers) watch_termination();
+}
+
+void check_watchdog() {
+  const bool is_tracking = pmpi::books != nullptr && pmpi::books->counts.is_open;
+  if (!is_watched() || config.hang_timeout == safe::Duration() || is_tracking || !node::speaks_for_job(config.identity))
+    return;
+  const char* reason = "calls are tracked only under rankstack run, with Open MPI 4 or 5 or MPICH";
+  if (!config.tracks_calls) reason = "opal_stacktrace_calls is false";
+  safe::print_message(STDERR_FILENO,
+                      safe::Message("opal_stacktrace_hang_timeout has no effect, since ", reason).view());
 }
 
 void begin_leaving_mpi() {

@@ -7,6 +7,8 @@ namespace rankstack::agent {
 void enter_mpi();
 // At its end, when all of MPI's libraries are loaded.
 void finish_entering_mpi();
+// Once, after that: complains if the watchdog is wanted and has no calls to watch.
+void check_watchdog();
 
 // At the start of MPI_Finalize, and at its end.
 void begin_leaving_mpi();

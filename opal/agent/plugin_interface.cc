@@ -47,6 +47,8 @@ void finish_start(bool is_singleton) {
   if (is_loaded_late) interpose_late();
   retake_signals();
   finish_entering_mpi();
+  // Otherwise the agent's own MPI_Init does it.
+  if (is_loaded_late) check_watchdog();
 }
 
 }  // namespace

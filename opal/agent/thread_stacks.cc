@@ -8,6 +8,7 @@
 
 #include "opal/agent/safe/libc.h"
 #include "opal/agent/safe/private_signal.h"
+#include "opal/pmpi/tracking.h"
 #include "util/safe/syscall.h"
 
 namespace rankstack::agent {
@@ -18,6 +19,7 @@ using safe::sys;
 struct Start {
   void* (*routine)(void*);
   void* argument;
+  bool is_mpis;
 };
 
 // Only the pages that are touched cost memory. It is roomy because the program's own SA_ONSTACK handlers run here.
@@ -78,7 +80,12 @@ void release_at_thread_exit(void* value) {
 void* start_thread_with_stack(void* value) {
   auto* stack = static_cast<SignalStack*>(value);
   const Start start = stack->start;
-  adopt(stack);
+  if (start.is_mpis) pmpi::note_helper_thread();
+  if (is_giving) {
+    adopt(stack);
+  } else {
+    put_back(stack);
+  }
   return start.routine(start.argument);
 }
 
@@ -92,9 +99,10 @@ void start_giving_stacks() {
 }
 
 int create_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*routine)(void*), void* argument) {
-  SignalStack* stack = is_giving ? take_stack() : nullptr;
+  const bool is_mpis = pmpi::starts_helper_thread();
+  SignalStack* stack = is_giving || is_mpis ? take_stack() : nullptr;
   if (stack == nullptr) return next.pthread_create(thread, attributes, routine, argument);
-  stack->start = {routine, argument};
+  stack->start = {routine, argument, is_mpis};
   const int error = next.pthread_create(thread, attributes, start_thread_with_stack, stack);
   if (error != 0) put_back(stack);
   if (!has_started_thread.load(std::memory_order_relaxed) && !has_started_thread.exchange(true)) take_private_signal();

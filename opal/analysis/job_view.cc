@@ -37,7 +37,13 @@ void sort_odd_first(std::vector<Group>& groups) {
 
 class ViewMaker {
  public:
-  explicit ViewMaker(std::span<const record::Record> records) : records_(records), causes_(find_causes(records)) {
+  explicit ViewMaker(std::span<const record::Record> records)
+      : records_(records), causes_(find_causes(records)), hang_(find_job_hang(records, causes_)) {
+    if (hang_.is_verdict) {
+      for (const Sighting& sighting : hang_.basis) is_basis_.insert(sighting.process);
+      return;
+    }
+    hang_.hang = {};
     for (const Sighting& cause : causes_) is_cause_.insert(cause.process);
     // At a time limit, no rank stands out for having been terminated.
     marks_causes_ =
@@ -53,7 +59,8 @@ class ViewMaker {
     sort_odd_first(view_.groups);
     sort_odd_first(view_.other_threads);
     std::ranges::sort(view_.killed);
-    view_.verdict = state_verdict(causes_, shown, view_);
+    view_.calls = make_call_rows(shown, hang_.hang);
+    view_.verdict = state_verdict(causes_, hang_, shown, view_);
     return std::move(view_);
   }
 
@@ -78,8 +85,8 @@ class ViewMaker {
   // A rank may be in several records: as a survivor, say, and then with a crash of its own.
   std::vector<Sighting> choose_sightings() {
     const auto worth = [&](const Sighting& sighting) {
-      return std::tuple(marks_causes_ && is_cause_.contains(sighting.process), sighting.process->event.is_own_failure(),
-                        has_stack(sighting), has_whole_stack(sighting));
+      return std::tuple(marks_causes_ && is_cause_.contains(sighting.process), is_basis_.contains(sighting.process),
+                        sighting.process->event.is_own_failure(), has_stack(sighting), has_whole_stack(sighting));
     };
     std::vector<Sighting> shown;
     std::unordered_map<int, size_t> place_of_rank;
@@ -108,9 +115,12 @@ class ViewMaker {
         fate == Fate::killed || process.event.is_with_whole_node || (fate == Fate::terminated && !has_stack(sighting));
     if (const auto rank = process.own_rank(); rank && !is_cause && is_torn_down) return view_.killed.push_back(*rank);
 
-    Group& group = join(view_.groups, sighting, process.threads.empty() ? nullptr : process.threads.data(),
-                        state_of(process, is_cause));
-    group.is_cause |= is_cause;
+    const bool is_blamed_for_hang =
+        process.own_rank() && std::ranges::binary_search(hang_.hang.ranks, *process.own_rank());
+    std::string state = state_of(process, is_cause);
+    if (is_blamed_for_hang && state.empty()) state = state_in_hang(hang_.hang.kind);
+    Group& group = join(view_.groups, sighting, process.threads.empty() ? nullptr : process.threads.data(), state);
+    group.is_cause |= is_cause || is_blamed_for_hang;
     for (size_t index = 1; index < process.threads.size(); ++index) {
       join(view_.are_groups_of_threads ? view_.groups : view_.other_threads, sighting, &process.threads[index], {});
     }
@@ -165,8 +175,10 @@ class ViewMaker {
 
   std::span<const record::Record> records_;
   std::vector<Sighting> causes_;
+  JobHang hang_;
   std::unordered_set<const record::Process*> is_cause_;
-  bool marks_causes_;
+  std::unordered_set<const record::Process*> is_basis_;
+  bool marks_causes_ = false;
   JobView view_;
   std::map<Step, uint32_t> index_of_step_;
   std::map<Shape, size_t> index_of_shape_;

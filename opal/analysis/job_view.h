@@ -7,13 +7,15 @@
 #include <vector>
 
 #include "opal/analysis/call_path.h"
+#include "opal/analysis/call_rows.h"
 
 namespace rankstack::analysis {
 
 struct Verdict {
-  record::Fate kind = record::Fate::running;
+  std::string_view kind = "running";
   std::vector<int> ranks;
   std::string summary;
+  std::vector<int> cycle;  // of a deadlock: each waits for the next
 };
 
 struct Group {
@@ -37,8 +39,9 @@ struct JobView {
   std::vector<Group> groups;
   bool are_groups_of_threads = false;
   std::vector<Group> other_threads;
-  std::vector<int> killed;   // before they could be captured
-  std::vector<int> unheard;  // no record has them
+  std::vector<CallRow> calls;  // they point into the records
+  std::vector<int> killed;     // before they could be captured
+  std::vector<int> unheard;    // no record has them
   std::vector<std::string> notes;
 };
 

@@ -21,7 +21,7 @@ ModuleKind kind_of(std::string_view path) {
     return ModuleKind::runtime;
   }
   if (starts_with_any({"libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal", "libopen-rte", "libpmix", "mca_",
-                       "libucs.", "libucp.", "libuct", "libfabric"})) {
+                       "libucs.", "libucp.", "libuct", "libucm.", "libfabric", "libpsm", "libmca_common_"})) {
     return ModuleKind::mpi;
   }
   return ModuleKind::application;

@@ -25,10 +25,7 @@ std::vector<int> ranks_of(std::span<const Sighting> sightings) {
   return {ranks.begin(), ranks.end()};
 }
 
-std::string sentence(std::string text) {
-  if (text[0] >= 'a' && text[0] <= 'z') text[0] = static_cast<char>(text[0] - 'a' + 'A');
-  return text + '.';
-}
+std::string sentence(std::string text) { return capitalized(std::move(text)) + '.'; }
 
 // Such as "rank 2 on n17".
 std::string name_processes(std::span<const Sighting> sightings) {
@@ -109,6 +106,16 @@ std::string tell_of_health(std::span<const Sighting> shown, const JobView& view)
 
 }  // namespace
 
+std::string capitalized(std::string text) {
+  if (text[0] >= 'a' && text[0] <= 'z') text[0] = static_cast<char>(text[0] - 'a' + 'A');
+  return text;
+}
+
+std::string state_in_hang(Hang::Kind kind) {
+  if (kind == Hang::Kind::stalled) return "others are waiting for this";
+  return kind == Hang::Kind::deadlock ? "deadlocked" : "waiting";
+}
+
 std::string describe_event(const record::Process& process) {
   const record::Event& event = process.event;
   const auto with = [&](const char* name) {
@@ -138,13 +145,22 @@ std::string state_of(const record::Process& process, bool is_cause) {
   return state;
 }
 
-Verdict state_verdict(std::span<const Sighting> causes, std::span<const Sighting> shown, const JobView& view) {
+Verdict state_verdict(std::span<const Sighting> causes, const JobHang& hang, std::span<const Sighting> shown,
+                      const JobView& view) {
   Verdict verdict{.ranks = ranks_of(causes)};
-  if (causes.empty()) {
+  if (hang.is_verdict) {
+    verdict = {hang.hang.name(), hang.hang.ranks, capitalized(hang.summary), hang.hang.cycle};
+    if (hang.alarm != nullptr && hang.alarm->ends_job) {
+      verdict.summary += " The watchdog ended the job.";
+    } else if (!causes.empty()) {
+      verdict.summary +=
+          " Later, " + name_processes(std::span(causes).first(1)) + ' ' + describe_event(*causes[0].process) + '.';
+    }
+  } else if (causes.empty()) {
     verdict.summary = tell_of_health(shown, view);
   } else {
     const Sighting& first = causes[0];
-    verdict.kind = first.process->event.fate;
+    verdict.kind = record::name_of(first.process->event.fate);
     verdict.summary =
         tell_of(causes, view.groups.size() == 1 ? 1 : std::ranges::count_if(view.groups, &Group::is_cause));
     if (first.process->event.is_consequence) {

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "opal/analysis/stack_overflow.h"
+#include "opal/capture/calls.h"
 #include "opal/capture/stacks.h"
 #include "util/process/proc_files.h"
 
@@ -41,6 +42,7 @@ class RecordMaker {
     for (const auto& [state, stack] : target.threads) {
       process.threads.push_back({state.id, state.name.data(), add_stack(target, stack, process)});
     }
+    process.mpi = read_calls(target);
     record_.processes.push_back(std::move(process));
   }
 
@@ -95,6 +97,7 @@ record::Record make_record(const Targets& targets, const Sources& sources) {
                         .time_us = safe::time_of_day_us()};
   RecordMaker maker(record, sources);
   for (const Target& target : targets) maker.add(target);
+  limit_traffic(record.processes);
   return record;
 }
 

@@ -12,6 +12,7 @@ node::Caller caller_for(const node::RollEntry& entry, const node::Identity& neig
   request.identity = neighbour;
   request.identity.rank = entry.rank;
   request.identity.started_us = entry.started_us;
+  request.identity.books = entry.books;
   request.pid = entry.pid;
   request.event = {.fate = entry.fate, .time_us = safe::time_of_day_us()};
   return caller;

@@ -52,7 +52,10 @@ void Target::add_sampled_threads() {
     std::memcpy(&entry, rest.data(), sizeof entry);
     rest = rest.subspan(sizeof entry);
     if (entry.state.id == 0 || entry.stack_size > rest.size()) break;
-    if (entry.how == node::Sampled::outer_stack) space.add_copy(entry.stack_start, rest.first(entry.stack_size));
+    if (entry.how == node::Sampled::memory) space.add_copy(entry.stack_start, rest.first(entry.stack_size));
+    if (entry.how == node::Sampled::glance && entry.stack_size == sizeof(pmpi::Glance)) {
+      std::memcpy(&glance.emplace(), rest.data(), entry.stack_size);
+    }
     if (entry.how < node::Sampled::missed) continue;
     auto& known = best[{entry.state.id != request.pid, entry.state.id}];
     if (entry.how > known.first.how) known = {entry, rest.data()};

@@ -8,6 +8,7 @@
 #include "mca/host/subject.h"
 #include "mca/record/record.h"
 #include "opal/node/caller.h"
+#include "opal/pmpi/safe/glance.h"
 #include "util/process/address_space.h"
 #include "util/safe/scoped_pages.h"
 
@@ -50,6 +51,7 @@ struct Target {
   process::AddressSpace space;
   std::vector<Thread> threads;  // the one that is held comes first, or else the main one
   int uncaptured_threads = 0;
+  std::optional<pmpi::Glance> glance;  // if its sample has its books of MPI calls
   std::string cause;
   std::string remark;
   std::vector<record::ProbeResult> probes;

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "opal/logs/hang_remarks.h"
 #include "opal/logs/log_stack.h"
 #include "opal/logs/pattern.h"
 #include "util/safe/strings.h"
@@ -111,6 +112,12 @@ class RecordMaker {
     return *speaker;
   }
 
+  void forget_speaker(const std::string& prefix) {
+    const auto process = host_and_pid().find(prefix);
+    const auto known = process ? by_key_.find(prefix.substr(process->start)) : by_key_.end();
+    if (known != by_key_.end() && known->second->record.alarm) by_key_.erase(known);
+  }
+
   record::Event timed(record::Event event) const {
     // What a launcher has ended is often printed first.
     event.time_us =
@@ -156,7 +163,10 @@ class RecordMaker {
 
   void take(const Remark& remark) {
     const bool has_pid = host_and_pid().find(remark.prefix).has_value();
-    if (remark.kind == launchers || remark.kind == end_of_job) {
+    if (remark.kind == heading) {
+      // After a report of the watchdog, the same process may speak again.
+      forget_speaker(remark.prefix);
+    } else if (remark.kind == launchers || remark.kind == end_of_job) {
       if (remark.event) named_by_launcher_.emplace_back(&remark, timed(*remark.event));
       if (remark.kind == end_of_job) end_run();
     } else if (remark.kind == time_limit) {
@@ -194,6 +204,7 @@ class RecordMaker {
       if (remark.size) speaker.record.size = remark.size;
     }
     if (remark.kind == whereabouts || remark.kind == fates) take_of_others(remark, speaker.record);
+    take_of_hang(remark, origin_.time_us + static_cast<int64_t>(line_), speaker.record);
   }
 
   void take_of_others(const Remark& remark, record::Record& record) const {

@@ -30,6 +30,11 @@ struct Wording {
 
 // The first that matches counts.
 constexpr std::array wordings{
+    // rankstack on MPI calls; first, since these have names that the user has chosen
+    Wording{hang, R"((?:Deadlock|Stalled|Waiting): (?P<text>(?:a rank|\d+ ranks|ranks? \d).+))"},
+    Wording{hang_ranks, R"(Verdict: (?P<text>deadlock|stalled|waiting)(?: of ranks (?P<ranks>\d[\d,-]*))?$)"},
+    Wording{cycle, R"(Cycle: (?P<text>\d+(?: -> \d+)+)$)"},
+    Wording{call, R"(  ranks? (?P<ranks>\d[\d,-]*)  +(?P<text>MPI_\w+.*))"},
     // rankstack, and Open MPI
     Wording{event, R"(Signal: [^(]*\((?P<signal>\d+)\)$)"},
     Wording{event, R"(Abort: MPI_Abort, error code (?P<status>-?\d+)$)", Fate::abort},
@@ -45,6 +50,11 @@ constexpr std::array wordings{
     Wording{fates, RANKS ": vanished" WITH_SIGNAL TAIL, Fate::lost},
     Wording{fates, RANKS R"(: exited(?: with status (?P<status>\d+))? without MPI_Finalize)" TAIL, Fate::exited},
     Wording{fates, RANKS R"(: hit a fatal MPI error with code (?P<status>-?\d+))" TAIL, Fate::abort, true},
+    Wording{alarm, R"(Watchdog: a rank has been in one MPI call for (?P<size>\d+) s; (?P<text>.+))"},
+    Wording{
+        heading,
+        R"(\*\*\* (?:Summary of this node|Process (?:received signal|aborted the job|exited without MPI_Finalize)) \*\*\*)"},
+    Wording{follows_alarm, "Watchdog: the call that was reported has not returned"},
     // Launchers, and MPI itself
     Wording{
         end_of_job,
@@ -76,9 +86,9 @@ constexpr std::array wordings{
         Fate::crash},
 };
 
-std::vector<int> parse_ranks(std::string_view text) {
-  // Each such line is about one node.
-  constexpr size_t most = 4096;
+std::vector<int> parse_ranks(std::string_view text, Remark::Kind kind) {
+  // Most such lines are about one node.
+  const size_t most = kind == hang_ranks || kind == call ? 1 << 20 : 4096;
   std::vector<int> ranks;
   while (!text.empty()) {
     std::string_view range = safe::take_field(text, ",");
@@ -133,7 +143,7 @@ std::optional<Remark> read_remark(std::string_view line) {
   const auto number = [&](const char* name) { return safe::parse_number<int>((*found)[name]); };
   Remark remark{.kind = wording.kind,
                 .prefix = std::string(line.substr(0, found->start)),
-                .ranks = parse_ranks((*found)["ranks"]),
+                .ranks = parse_ranks((*found)["ranks"], wording.kind),
                 .size = number("size") <= record::most_ranks ? number("size") : std::nullopt,
                 .pid = number("pid"),
                 .thread = number("thread"),

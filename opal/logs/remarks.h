@@ -24,7 +24,14 @@ struct Remark {
     whereabouts,  // of these ranks
     fates,        // of these ranks, in a summary
     owner,        // of the stacks that follow, which have no prefix
-    thread,       // the number that gdb gives the next stack
+    heading,      // of a report or a summary of rankstack
+    alarm,        // of the watchdog
+    follows_alarm,
+    hang,  // its summary
+    hang_ranks,
+    cycle,
+    call,    // that these ranks are in
+    thread,  // the number that gdb gives the next stack
   };
 
   Kind kind;

@@ -44,6 +44,10 @@ bool Roster::is_deserted() const {
   return std::ranges::none_of(connections_, [](const Connection& connection) { return !!connection.fd; });
 }
 
+bool Roster::has_new_termination() const {
+  return std::ranges::any_of(terminations, [](const Termination& each) { return each.sample.has_value(); });
+}
+
 bool Roster::is_terminating(const Member& member) const {
   return std::ranges::count(terminations, member.key(), &Termination::key) != 0;
 }
@@ -98,6 +102,8 @@ void Roster::take_note(Connection& connection, Note note) {
     member->is_finalizing |= note.kind == Note::finalizes;
     member->has_had_sigterm |= note.kind == Note::has_sigterm;
     is_over |= note.kind == Note::is_reported;
+    if (note.kind == Note::is_overdue) member->waits_since = std::chrono::steady_clock::now() - note.waited;
+    if (note.kind == Note::has_moved_on) member->waits_since.reset();
     if (note.kind == Note::fails) member->fate = note.fate;
     if (note.kind == Note::finishes && member->fate == Fate::running) member->fate = Fate::finished;
   } else if (note.kind == Note::asks_for_survivors) {
@@ -146,8 +152,8 @@ void Roster::answer(int connection, Note question) {
   std::string roll(reinterpret_cast<const char*>(&header), sizeof header);
   for (const Member& member : asked) {
     const Request& request = *member.joined.request;
-    const RollEntry entry{request.identity.rank, request.pid, member.outer_pid, request.identity.started_us,
-                          member.fate};
+    const RollEntry entry{request.identity.rank,       request.pid, member.outer_pid,
+                          request.identity.started_us, member.fate, request.identity.books};
     roll.append(reinterpret_cast<const char*>(&entry), sizeof entry);
   }
   send_message(connection, std::as_bytes(std::span(roll)), no_descriptors, safe::Deadline::after({}));

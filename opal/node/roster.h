@@ -18,7 +18,8 @@ struct Member {
   record::Fate fate = record::Fate::running;
   bool is_finalizing = false;
   bool has_had_sigterm = false;
-  Vitals::End end;  // if it went without a word
+  std::optional<std::chrono::steady_clock::time_point> waits_since;  // in a call that is overdue
+  Vitals::End end;                                                   // if it went without a word
 
   ProcessKey key() const { return key_of(*joined.request); }
 };
@@ -41,6 +42,9 @@ class Roster {
   void listen(safe::Deadline deadline);
   // Whether no rank is left that could have any.
   bool is_deserted() const;
+  // Whether a rank has vanished or had a SIGTERM, and the keeper has not yet acted on that.
+  bool has_news() const { return !vanished.empty() || has_new_termination(); }
+  bool has_new_termination() const;
   bool is_terminating(const Member& member) const;
   // Asks the ranks that run for samples.
   Survey survey();

@@ -19,6 +19,7 @@ struct RollEntry {
   int outer_pid;  // as the keeper does
   int64_t started_us;
   record::Fate fate;
+  uint64_t books = 0;
 
   ProcessKey key() const { return {pid, started_us}; }
 };

@@ -121,6 +121,7 @@ std::string crash_text(const record::Record& record, std::span<const size_t> pro
     write_frames(lines, record, process, stack);
     write_other_threads(lines, record, process);
     write_bystanders(lines, record, 6, 1);
+    write_calls(lines, record, 6);
     write_probes(lines, record, processes);
     if (process.rank) lines.job(record.job);
     write_modules(lines, record, stack);

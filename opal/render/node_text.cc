@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include "opal/analysis/job_hang.h"
 #include "opal/analysis/rank_ranges.h"
 #include "opal/analysis/verdict_text.h"
+#include "opal/render/call_text.h"
 #include "opal/render/frame_text.h"
 
 namespace rankstack::render {
@@ -61,7 +63,44 @@ std::string whereabouts(const record::Record& record, const record::Process& pro
   return (is_notable ? fmt::format("({}) ", record::name_of(fate)) : "") + analysis::describe_innermost(path, callers);
 }
 
+void write_rows(Lines& lines, std::span<const analysis::CallRow> rows, size_t most_lines) {
+  for (const std::string& line : call_lines(rows, most_lines)) lines.line(Escaped{line});
+}
+
+// Such as "Deadlock: ranks 1 and 3 wait for each other."
+std::string headline(const analysis::JobHang& found) {
+  return analysis::capitalized(fmt::format("{}: {}", found.hang.name(), found.summary));
+}
+
+// Returns whether there was a verdict to give.
+bool write_hang(Lines& lines, std::span<const record::Record> job) {
+  const analysis::JobHang found = analysis::find_job_hang(job, analysis::find_causes(job));
+  if (!found.is_verdict) return false;
+  lines.line(Escaped{headline(found)});
+  write_rows(lines, analysis::make_call_rows(found.basis, found.hang), 8);
+  if (!found.hang.cycle.empty()) lines.line("Cycle: ", describe_cycle(found.hang.cycle));
+  // All of them, for scripts and for `rankstack report`.
+  lines.line("Verdict: ", found.hang.name(), found.hang.ranks.empty() ? "" : " of ranks ",
+             analysis::rank_ranges(found.hang.ranks));
+  return true;
+}
+
 }  // namespace
+
+void write_calls(Lines& lines, const record::Record& record, size_t most_lines) {
+  std::vector<analysis::Sighting> sightings;
+  sightings.reserve(record.processes.size());
+  for (const record::Process& process : record.processes) sightings.push_back({&record, &process});
+  const std::vector<analysis::CallRow> rows = analysis::make_call_rows(sightings, {});
+  if (!rows.empty()) lines.line("MPI calls on this node:");
+  write_rows(lines, rows, most_lines);
+}
+
+std::string notice_of_abort(std::span<const record::Record> job) {
+  return with_lines("", [&](Lines& lines) {
+    lines.note(headline(analysis::find_job_hang(job, {})) + " The watchdog is ending the job; see rankstack report.");
+  });
+}
 
 void write_bystanders(Lines& lines, const record::Record& record, size_t most_lines, size_t callers) {
   Sayings places;
@@ -72,7 +111,7 @@ void write_bystanders(Lines& lines, const record::Record& record, size_t most_li
   places.write(lines, most_lines, " on this node: ", "(elsewhere)");
 }
 
-std::string node_summary(const record::Record& record, size_t speaker) {
+std::string node_summary(const record::Record& record, size_t speaker, std::span<const record::Record> job) {
   Sayings events;
   for (const record::Process& process : record.processes) {
     const Fate fate = process.event.fate;
@@ -90,8 +129,16 @@ std::string node_summary(const record::Record& record, size_t speaker) {
     lines.line("*** Summary of this node ***");
     if (record.processes[speaker].rank)
       lines.line("Job: ", Escaped{record.job}, record.size ? fmt::format(", of size {}", *record.size) : "");
+    if (const auto& alarm = record.alarm) {
+      lines.line("Watchdog: a rank has been in one MPI call for ", alarm->timeout, " s; ",
+                 alarm->ends_job ? "ending the job" : "the job runs on");
+    }
+    if (record.follows_alarm) lines.line("Watchdog: the call that was reported has not returned");
     events.write(lines, 4, ": ", "ended otherwise");
+    // A time limit may have ended a deadlock.
+    const bool has_verdict = write_hang(lines, record.alarm ? job : std::span(&record, 1));
     write_bystanders(lines, record, 12, 4);
+    if (!has_verdict) write_calls(lines, record, 6);
     if (!record.notes.empty()) lines.note(record.notes[0]);
     lines.line("*** End of summary ***");
   });

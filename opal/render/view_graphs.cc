@@ -5,6 +5,7 @@
 #include <map>
 
 #include "opal/analysis/call_tree.h"
+#include "opal/render/call_text.h"
 #include "opal/render/frame_text.h"
 #include "opal/render/view_formats.h"
 
@@ -56,10 +57,23 @@ void write_nodes(const JobView& view, const std::vector<Branch>& branches, size_
   }
 }
 
+std::string cycle_as_dot(const JobView& view) {
+  std::vector<CycleStop> stops = stops_of_cycle(view);
+  if (stops.empty()) return {};
+  std::string text = "  subgraph cluster_cycle {\n    label=\"The cycle\";\n    color=\"#c62828\";\n";
+  for (size_t index = 0; index < stops.size(); ++index) {
+    stops[index].lines.insert(stops[index].lines.begin(), stops[index].name);
+    text += fmt::format("    w{} [label={}, color=\"#c62828\", penwidth=2];\n", index, dot_label(stops[index].lines));
+    text +=
+        fmt::format("    w{} -> w{} [label=\" waits for\", color=\"#c62828\"];\n", index, (index + 1) % stops.size());
+  }
+  return text + "  }\n";
+}
+
 }  // namespace
 
 std::string view_as_dot(const JobView& view) {
-  std::vector<std::string> heading{fmt::format("Verdict: {}", record::name_of(view.verdict.kind)), view.verdict.summary,
+  std::vector<std::string> heading{fmt::format("Verdict: {}", view.verdict.kind), view.verdict.summary,
                                    describe_job(view)};
   std::ranges::move(describe_missing(view), std::back_inserter(heading));
   std::string text = fmt::format(
@@ -68,7 +82,7 @@ std::string view_as_dot(const JobView& view) {
       dot_label(heading));
   size_t count = 0;
   write_nodes(view, analysis::make_tree(view.groups), 0, count, text);
-  return text + "}\n";
+  return text + cycle_as_dot(view) + "}\n";
 }
 
 std::string view_as_folded(const JobView& view) {

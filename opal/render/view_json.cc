@@ -5,6 +5,7 @@
 
 #include "opal/analysis/call_tree.h"
 #include "opal/analysis/rank_ranges.h"
+#include "opal/render/call_text.h"
 #include "opal/render/view_formats.h"
 
 namespace rankstack::render {
@@ -45,6 +46,54 @@ Json encode(const JobView& view, const std::vector<Group>& groups) {
   return list;
 }
 
+Json encode(const record::Mpi& mpi, const record::Operation& operation) {
+  const record::Posting& posting = operation.posting;
+  Json object{{"function", operation.function}};
+  const auto add = [&](const char* name, int value) {
+    if (value != record::none) object[name] = value == record::any ? Json("any") : Json(value);
+  };
+  const bool is_message = analysis::is_message(posting);
+  add(is_collective(posting.need) ? "root" : "peer", posting.peer);
+  if (is_message) add("tag", posting.tag);
+  if (posting.bytes >= 0) object["bytes"] = posting.bytes;
+  const record::Communicator* communicator = analysis::find_communicator(mpi, posting.communicator);
+  if (communicator != nullptr) object["communicator"] = communicator->name;
+  if (!is_message && posting.number != 0) object["collective"] = posting.number;
+  return object;
+}
+
+Json encode(const std::vector<analysis::CallRow>& rows) {
+  Json list = Json::array();
+  for (const analysis::CallRow& row : rows) {
+    Json object{{"ranks", row.ranks}, {"function", row.function}, {"details", row.details}};
+    if (!row.place.empty()) object["place"] = row.place;
+    if (row.is_cause) object["cause"] = true;
+    if (row.call != nullptr) {
+      Json& operations = object["operations"] = Json::array();
+      for (const record::Operation& operation : row.call->operations) operations.push_back(encode(*row.mpi, operation));
+    }
+    list.push_back(std::move(object));
+  }
+  return list;
+}
+
+void add_calls_for_page(const JobView& view, Json& data) {
+  constexpr size_t most_rows = 1000;
+  data["more_calls"] = view.calls.size() - std::min(view.calls.size(), most_rows);
+  data["calls"] = data["cycle"] = Json::array();
+  for (const analysis::CallRow& row : std::span(view.calls).first(std::min(view.calls.size(), most_rows))) {
+    data["calls"].push_back(
+        {{"ranges", analysis::to_ranges(row.ranks)},
+         {"cause", row.is_cause},
+         {"cells",
+          {analysis::name_ranks(row.ranks), escaped(row.function), escaped(row.details), escaped(row.place)}}});
+  }
+  for (const CycleStop& stop : stops_of_cycle(view)) {
+    Json& lines = data["cycle"].emplace_back(Json::array({stop.name}));
+    for (const std::string& line : stop.lines) lines.push_back(escaped(line));
+  }
+}
+
 Json encode_for_page(const std::vector<Branch>& branches, bool are_threads) {
   Json list = Json::array();
   for (const Branch& branch : branches) {
@@ -80,14 +129,16 @@ std::string view_as_json(const JobView& view) {
   std::ranges::merge(view.killed, view.unheard, std::back_inserter(missing));
   const Json object{{"schema", view_schema},
                     {"verdict",
-                     {{"kind", record::name_of(view.verdict.kind)},
+                     {{"kind", view.verdict.kind},
                       {"ranks", view.verdict.ranks},
-                      {"summary", view.verdict.summary}}},
+                      {"summary", view.verdict.summary},
+                      {"cycle", view.verdict.cycle}}},
                     {"job", view.job},
                     {"size", view.size ? Json(*view.size) : Json()},
                     {"hosts", view.hosts},
                     {"groups", encode(view, view.groups)},
                     {"other_threads", encode(view, view.other_threads)},
+                    {"calls", encode(view.calls)},
                     {"not_captured", missing},
                     {"notes", view.notes}};
   return dump(object) + '\n';
@@ -99,6 +150,7 @@ std::string view_as_html(const JobView& view) {
             {"tree", encode_for_page(analysis::make_tree(view.groups), view.are_groups_of_threads)},
             {"threads", encode_for_page(analysis::make_tree(view.other_threads), true)},
             {"notes", Json::array()}};
+  add_calls_for_page(view, data);
   for (analysis::Step step : view.steps) {
     const std::string function = escaped(std::exchange(step.function, {}));
     data["steps"].push_back(Json::array({function, escaped(analysis::describe(step)), step.is_library}));
@@ -107,7 +159,7 @@ std::string view_as_html(const JobView& view) {
     for (const std::string& note : notes) data["notes"].push_back(escaped(note));
   }
 
-  const std::map<std::string_view, std::string> fillings{{"KIND", std::string(record::name_of(view.verdict.kind))},
+  const std::map<std::string_view, std::string> fillings{{"KIND", std::string(view.verdict.kind)},
                                                          {"SUMMARY", as_html(view.verdict.summary)},
                                                          {"JOB", as_html(describe_job(view))},
                                                          // Nothing in it can then end its element.

@@ -3,6 +3,7 @@
 
 #include "opal/analysis/call_tree.h"
 #include "opal/analysis/rank_ranges.h"
+#include "opal/render/call_text.h"
 #include "opal/render/frame_text.h"
 #include "opal/render/view_formats.h"
 
@@ -24,12 +25,19 @@ class Page {
 
   std::string write() {
     const analysis::Verdict& verdict = view_.verdict;
-    line("", fmt::format("Verdict: {}. {}", record::name_of(verdict.kind), verdict.summary),
-         verdict.kind == record::Fate::running ? bold : alarming);
+    line("", fmt::format("Verdict: {}. {}", verdict.kind, verdict.summary),
+         verdict.kind == "running" ? bold : alarming);
+    // Where they are the answer, they come first.
+    const bool is_hang = std::ranges::count(std::span(analysis::Hang::kind_names).subspan(1), verdict.kind) != 0;
+    if (is_hang) write_calls();
     text_ += '\n';
     line("", describe_job(view_), plain);
     write_branches(analysis::make_tree(view_.groups), "", view_.are_groups_of_threads);
     for (const std::string& missing : describe_missing(view_)) line("", missing, plain);
+    if (!is_hang && !view_.calls.empty()) {
+      text_ += "\nMPI calls\n";
+      write_calls();
+    }
     if (!view_.other_threads.empty()) {
       text_ += "\nOther threads\n";
       write_branches(analysis::make_tree(view_.other_threads), "", true);
@@ -46,6 +54,14 @@ class Page {
         .append(is_styled ? fmt::format("\033[{}m", style) : "")
         .append(escaped(content))
         .append(is_styled ? "\033[0m\n" : "\n");
+  }
+
+  void write_calls() {
+    // All of a small job, and a sample of a large one.
+    constexpr size_t most_in_full = 32;
+    for (const std::string& call : call_lines(view_.calls, view_.calls.size() <= most_in_full ? most_in_full : 12))
+      line("", call, plain);
+    if (!view_.verdict.cycle.empty()) line("Cycle: ", describe_cycle(view_.verdict.cycle), plain);
   }
 
   void write_branches(const std::vector<Branch>& branches, const std::string& indent, bool are_threads) {

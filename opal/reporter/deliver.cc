@@ -43,8 +43,10 @@ constexpr char undelivered = '-';
 
 class Round {
  public:
-  Round(const record::Record& record, const capture::Targets& targets, const mca::Parameters& parameters)
+  Round(const record::Record& record, const capture::Targets& targets, const mca::Parameters& parameters,
+        std::span<const record::Record> job = {})
       : record_(record),
+        job_(job),
         choice_(parameters.text(mca::declared::output)),
         host_(parameters, *parameters.registry().find("sink", choice_.name)) {
     for (const capture::Target& target : targets) {
@@ -73,7 +75,7 @@ class Round {
                          [&](size_t index) { return outcome[index] == undelivered; });
     const int stream = stream_of(left.empty() ? speaker_ : left.front(), node::stderr_fd);
     safe::print_message(stream, message + (left.empty() && !failed_.empty() ? "" : mca::report_follows));
-    if (failed_.empty()) safe::write_lines(stream, render::node_summary(record_, speaker_));
+    if (failed_.empty()) safe::write_lines(stream, render::node_summary(record_, speaker_, job_));
     for (const Group& group : group_alike(record_, left)) {
       safe::write_lines(stream_of(group.front(), node::stderr_fd), render::crash_text(record_, group));
     }
@@ -105,8 +107,12 @@ class Round {
       if (!write(sink.write_report, group.front(), render::crash_text(record_, group))) continue;
       for (const size_t index : group) marks[index] = delivered;
     }
-    if (failed_.empty() && is_shared) write(sink.write_report, speaker_, render::node_summary(record_, speaker_));
+    if (failed_.empty() && is_shared) write(sink.write_report, speaker_, render::node_summary(record_, speaker_, job_));
     if (sink.write_record != nullptr) write(sink.write_record, speaker_, record::to_json_line(record_));
+    // The launcher will say only that the ranks were killed.
+    if (!is_shared && sink.write_report != nullptr && !job_.empty() && record_.alarm && record_.alarm->ends_job) {
+      safe::write_lines(stream_of(speaker_, node::stderr_fd), render::notice_of_abort(job_));
+    }
     return marks + message_.c_str();
   }
 
@@ -123,6 +129,7 @@ class Round {
   }
 
   const record::Record& record_;
+  std::span<const record::Record> job_;
   mca::SinkChoice choice_;
   mca::Host host_;
   std::vector<const capture::Target*> targets_;
@@ -135,8 +142,10 @@ class Round {
 }  // namespace
 
 void deliver(const record::Record& record, const capture::Targets& targets, const mca::Parameters& parameters,
-             safe::Deadline deadline) {
-  if (!targets.empty()) Round(record, targets, parameters).run(deadline);
+             safe::Deadline deadline, std::optional<std::vector<record::Record>> other_nodes) {
+  if (other_nodes) other_nodes->push_back(record);
+  if (!targets.empty())
+    Round(record, targets, parameters, other_nodes ? *other_nodes : std::span<const record::Record>()).run(deadline);
 }
 
 std::optional<Draft> deliver_draft(const record::Record& record, const capture::Targets& targets,

@@ -9,10 +9,16 @@
 
 namespace rankstack::reporter {
 
+// A record that is ready to be delivered.
+struct Capture {
+  capture::Targets targets;
+  record::Record record;
+};
+
 // The record's processes are in the order of `targets`. Each that failed by itself gets a report; if none did, a sink
-// that ranks share gets one summary.
+// that ranks share gets one summary. `other_nodes` is for the one node that gives the verdict on a hang.
 void deliver(const record::Record& record, const capture::Targets& targets, const mca::Parameters& parameters,
-             safe::Deadline deadline);
+             safe::Deadline deadline, std::optional<std::vector<record::Record>> other_nodes = std::nullopt);
 
 // A line that has been added to a file of records, and can be taken out again.
 struct Draft {

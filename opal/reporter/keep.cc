@@ -7,6 +7,7 @@
 #include "opal/capture/make_record.h"
 #include "opal/node/roster.h"
 #include "opal/reporter/deliver.h"
+#include "opal/reporter/hang_watch.h"
 #include "opal/reporter/roll_call.h"
 #include "opal/reporter/surroundings.h"
 
@@ -19,22 +20,24 @@ using node::Termination;
 using record::Fate;
 using safe::Deadline;
 
-// A record that is ready to be delivered.
-struct Capture {
-  capture::Targets targets;
-  record::Record record;
-};
-
 class Keeper {
  public:
-  Keeper(safe::ScopedFd listener, const mca::Settings& settings) : settings_(settings), roster_(std::move(listener)) {}
+  Keeper(safe::ScopedFd listener, const mca::Settings& settings)
+      : settings_(settings),
+        roster_(std::move(listener)),
+        hang_watch_(roster_, settings,
+                    {[this] { return capture_node({}, false); },
+                     [this](const Capture& capture, auto others) {
+                       deliver(capture.record, capture.targets, parameters(), deadline(), std::move(others));
+                     }}) {}
 
   void run() {
     // Memory is looked at often while a job is young, and then seldom enough to be no noise on a busy node.
-    for (safe::Duration interval = 250ms; !roster_.is_deserted() || has_news();) {
+    for (safe::Duration interval = 250ms; !roster_.is_deserted() || roster_.has_news();) {
       const auto next_look = Deadline::after(interval);
       do {
-        if (!has_news()) roster_.listen(next_look);
+        const Deadline next_watch = roster_.has_news() || pending_ ? next_look : hang_watch_.act();
+        if (!roster_.has_news() && !roster_.is_deserted()) roster_.listen(next_look.share(100, next_watch.left()));
         act_on_news();
       } while (!next_look.passed() && !roster_.is_deserted());
       for (Member& member : roster_.members) {
@@ -55,11 +58,6 @@ class Keeper {
     teardown_end_.reset();
   }
 
-  bool has_new_termination() const {
-    return std::ranges::any_of(roster_.terminations, [](const Termination& each) { return each.sample.has_value(); });
-  }
-  bool has_news() const { return !roster_.vanished.empty() || has_new_termination(); }
-
   // It did not merely go down with a job that was being terminated.
   bool is_lost(const Member& member) const {
     const bool is_explained =
@@ -68,9 +66,11 @@ class Keeper {
   }
 
   void act_on_news() {
+    // It may be there only for the watchdog.
+    if (!roster_.vanished.empty() && !parameters().flag(mca::declared::peers)) roster_.vanished.clear();
     if (!roster_.is_over && !roster_.vanished.empty() && is_lost(*roster_.vanished.front())) {
       report_loss();
-    } else if (!roster_.is_over && has_news()) {
+    } else if (!roster_.is_over && roster_.has_news()) {
       prepare_termination();
     }
     roster_.vanished.clear();
@@ -119,7 +119,7 @@ class Keeper {
     capture::Targets earlier;
     if (pending_) {
       // All that is new is that the launcher has killed them.
-      is_pending_due_ = !has_new_termination();
+      is_pending_due_ = !roster_.has_new_termination();
       if (is_pending_due_) return;
       earlier = std::move(pending_->targets);
       withdraw();
@@ -169,6 +169,7 @@ class Keeper {
     if (targets.empty()) return {};
     prepare_to_report(targets.front().request.identity, settings_);
     record::Record record = capture::unwind_into_record(targets, parameters(), deadline().share(70));
+    record.follows_alarm = hang_watch_.is_hanging();
     return {std::move(targets), std::move(record)};
   }
 
@@ -185,6 +186,7 @@ class Keeper {
 
   const mca::Settings& settings_;
   node::Roster roster_;
+  HangWatch hang_watch_;
   mca::Registry registry_;
   std::optional<mca::Parameters> parameters_;
   // A termination whose processes may yet end well.

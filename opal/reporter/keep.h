@@ -7,7 +7,7 @@
 
 namespace rankstack::reporter {
 
-// Reports the ranks that vanish or get a SIGTERM. Returns when no rank is left.
+// Reports the ranks that vanish, get a SIGTERM or hang. Returns when no rank is left.
 void keep(safe::ScopedFd listener, const mca::Settings& settings);
 
 }  // namespace rankstack::reporter

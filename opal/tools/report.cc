@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "opal/analysis/first_cause.h"
 #include "opal/analysis/job.h"
+#include "opal/analysis/job_view.h"
 #include "opal/logs/filter.h"
 #include "opal/logs/log_records.h"
 #include "opal/logs/pattern.h"
@@ -145,9 +145,7 @@ void add_logs(const Assignments& assignments, const logs::Places& places, std::v
 }
 
 std::string name_with_verdict(const analysis::Job& job) {
-  const std::vector<analysis::Sighting> causes = analysis::find_causes(job);
-  return fmt::format("{} ({})", job[0].job,
-                     causes.empty() ? "running" : record::name_of(causes[0].process->event.fate));
+  return fmt::format("{} ({})", job[0].job, analysis::make_view(job).verdict.kind);
 }
 
 const analysis::Job& choose_job(const std::vector<analysis::Job>& jobs, const std::string& wanted) {

@@ -7,6 +7,7 @@
 #include "mca/host/all_components.h"
 #include "mca/host/host.h"
 #include "mca/record/json.h"
+#include "opal/analysis/hang.h"
 #include "opal/capture/make_record.h"
 #include "opal/capture/outside.h"
 #include "opal/capture/survivors.h"
@@ -72,16 +73,20 @@ void take_snapshot(const Assignments& assignments, const node::LiveJob& job,
   const mca::Parameters parameters(*settings, registry);
   parameters.check(print_message);
 
-  const auto deadline = safe::Deadline::after(std::chrono::seconds(parameters.integer(mca::declared::timeout)));
-  capture::Targets targets = gather(job, deadline);
-  const capture::Target& first = targets.front();
-  if (targets.size() == 1 && first.threads.empty()) {
-    throw std::runtime_error(fmt::format("cannot capture process {}: {}", first.request.pid,
-                                         first.remark.empty() ? "it has ended" : first.remark));
+  for (int look = 1;; ++look) {
+    const auto deadline = safe::Deadline::after(std::chrono::seconds(parameters.integer(mca::declared::timeout)));
+    capture::Targets targets = gather(job, deadline);
+    const capture::Target& first = targets.front();
+    if (targets.size() == 1 && first.threads.empty()) {
+      throw std::runtime_error(fmt::format("cannot capture process {}: {}", first.request.pid,
+                                           first.remark.empty() ? "it has ended" : first.remark));
+    }
+    record::Record record =
+        capture::unwind_into_record(targets, parameters, deadline, capture::Sources::Cache::updated);
+    record.is_snapshot = true;
+    if (look == 2 || !analysis::deserves_second_look(record)) return use(record, first.request, parameters);
+    safe::sleep_for(std::chrono::microseconds(analysis::settling_time_us));
   }
-  record::Record record = capture::unwind_into_record(targets, parameters, deadline, capture::Sources::Cache::updated);
-  record.is_snapshot = true;
-  use(record, first.request, parameters);
 }
 
 void save(const record::Record& record, const node::Request& request, const mca::Parameters& parameters,

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <cstddef>
+#include <initializer_list>
 #include <span>
 #include <utility>
 
@@ -42,5 +43,16 @@ class ScopedPages {
  private:
   std::span<std::byte> bytes_;
 };
+
+// An object of all zeros that lasts as long as the process, and is left out of its cores; null if the kernel refuses.
+template <class T>
+T* map_for_good() {
+  const long address =
+      sys(SYS_mmap, nullptr, sizeof(T), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (address < 0) return nullptr;
+  // One huge page would be more than all that is used.
+  for (const int advice : {MADV_NOHUGEPAGE, MADV_DONTDUMP}) sys(SYS_madvise, address, sizeof(T), advice);
+  return reinterpret_cast<T*>(address);
+}
 
 }  // namespace rankstack::safe

@@ -17,10 +17,12 @@ struct Config {
   bool is_on;
   bool reports_something;
   bool captures_peers;
+  bool tracks_calls;
   bool is_linked_to_mpi;
   bool unwinds_from_outside;
   node::Identity identity;
   safe::Duration timeout;
+  safe::Duration hang_timeout;  // 0 without a watchdog
   long abort_delay;
   CorePolicy core;
   std::array<bool, yielding_libraries.size()> library_keeps_handler;

@@ -8,6 +8,7 @@
 #include "opal/agent/safe/private_signal.h"
 #include "opal/agent/safe/stop_threads.h"
 #include "opal/node/safe/sample.h"
+#include "opal/pmpi/safe/glance.h"
 #include "util/safe/dumpable.h"
 #include "util/safe/signals.h"
 #include "util/safe/strings.h"
@@ -183,7 +184,13 @@ node::Attachments take_sample(const safe::cpu::Registers* own, safe::Deadline de
   if (!writer.copy_mappings(safe::open_file("/proc/thread-self/maps").get())) return {};
 
   if (own != nullptr) writer.add_whole(state_of_this_thread(*own));
+  const pmpi::Glancer glancer;
   sample_other_threads(writer, deadline);
+  if (pmpi::books != nullptr && pmpi::books->counts.is_open) {
+    const pmpi::Glance glance =
+        glancer.finish([&](const void* start, size_t size) { writer.add_own(node::Sampled::memory, start, size); });
+    writer.add_own(node::Sampled::glance, &glance, sizeof glance);
+  }
   files[node::program_fd] = safe::open_file("/proc/thread-self/exe", O_PATH);
   // A process that keeps its memory from its own user shows only its stacks.
   if (safe::is_dumpable()) files[node::memory_fd] = safe::open_file("/proc/thread-self/mem");

@@ -29,6 +29,7 @@ struct Identity {
   int launcher_fd;         // Hydra's socket, whose end tells it that the rank has died
   int proxy_pid;           // of the process at its other end, or 0
   int64_t started_us;      // when this was read, since 1970
+  uint64_t books;          // the address of its books of MPI calls, or 0
   bool is_killed_at_once;  // when another rank dies; most launchers send SIGTERM first, and wait
   Standing standing;
   std::array<char, 128> job;
@@ -89,6 +90,8 @@ struct Note {
     has_sigterm,
     fails,        // it has a report of its own on the way, and is held until then
     is_reported,  // from now on, whatever happens to others may follow from that
+    is_overdue,   // it has been in one MPI call for too long
+    has_moved_on,
     // From a process that has had a SIGTERM.
     ends_well,
     ends_badly,
@@ -100,6 +103,7 @@ struct Note {
   record::Fate fate = record::Fate::crash;  // of one that fails
   int only_pid = 0;                         // if not 0, a question is about this rank alone
   bool asks_to_rest = false;                // so that the reporter gets a processor, until it closes the connection
+  safe::Duration waited{};                  // by one that is overdue
 };
 
 // The longest that a rank waits for its running threads, which may be short of a processor.

@@ -119,7 +119,7 @@ bool SampleWriter::add(SampledThread entry, safe::FunctionRef<bool()> has_kept_s
   }
   const uint64_t offset = size_.fetch_add(sizeof entry + entry.stack_size);
   bool is_good = copy(entry.stack_start, entry.stack_size, offset + sizeof entry);
-  SampledThread outer{{entry.state.id, {}, {}}, 0, 0, Sampled::outer_stack};
+  SampledThread outer{{entry.state.id, {}, {}}, 0, 0, Sampled::memory};
   uint64_t& outer_sp = outer.state.registers[cpu::stack_pointer];
   if (is_good && entry.how > Sampled::missed) outer_sp = find_interrupted_stack(entry, offset + sizeof entry);
   if (outer_sp != 0) add(outer, has_kept_still);
@@ -147,6 +147,13 @@ bool SampleWriter::add_if_blocked(int tasks, int thread) {
   return add({{thread, before.name, *position}, 0, 0, Sampled::blocked}, [&] {
     return read_blocked_position(file.get()) == position && read_thread_status(tasks, thread) == before;
   });
+}
+
+void SampleWriter::add_own(Sampled how, const void* start, size_t size) {
+  SampledThread entry{{safe::process_id(), {}, {}}, reinterpret_cast<uint64_t>(start), size, how};
+  const uint64_t offset = size_.fetch_add(sizeof entry + size);
+  if (!write(start, size, offset + sizeof entry)) entry.how = Sampled::void_entry;
+  write(&entry, sizeof entry, offset);
 }
 
 void SampleWriter::add_missed(int tasks, int thread) {

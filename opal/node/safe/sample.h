@@ -14,8 +14,9 @@ namespace rankstack::node {
 
 // In order of worth.
 enum class Sampled : uint8_t {
-  void_entry,   // the thread moved while it was copied
-  outer_stack,  // no thread, but the stack that one has left for a signal handler
+  void_entry,  // the thread moved while it was copied
+  memory,      // no thread, but a stack that one has left for a signal handler, or a part of the books of MPI calls
+  glance,      // what goes with those books
   missed,
   blocked,  // with only its stack pointer and program counter
   whole,
@@ -64,6 +65,8 @@ class SampleWriter {
   // Returns false if the thread runs, or ran meanwhile.
   bool add_if_blocked(int tasks, int thread);
   void add_missed(int tasks, int thread);
+  // Bytes of this process, as `how`.
+  void add_own(Sampled how, const void* start, size_t size);
 
  private:
   struct Extent {

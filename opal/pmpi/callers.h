@@ -1,0 +1,103 @@
+// Which call each thread is in. Only its outermost call counts: one within it is MPI's own, or that of another tool.
+#pragma once
+
+#include <ctime>
+
+#include "opal/pmpi/safe/books.h"
+
+namespace rankstack::pmpi {
+
+// Together, since every call reads them.
+struct Shortcuts {
+  std::atomic<void*> first_thread;  // which has the first caller; null while nothing is tracked
+  bool is_shared;                   // several threads may be in MPI at once
+};
+
+inline Shortcuts shortcuts;
+
+// For the thread that has initialized MPI.
+bool start_following_threads();
+void stop_following_threads();
+
+// Null unless calls are being tracked, and there is room for one more thread.
+Caller* caller_of_this_thread();
+
+inline void lose_count() { books->counts.has_lost_count.store(true, std::memory_order_relaxed); }
+
+// Null if the call is not to be tracked. `frame` is an address in the wrapper's own.
+[[gnu::always_inline]] inline Caller* enter(const void* frame) {
+  const bool is_first = __builtin_thread_pointer() == shortcuts.first_thread.load(std::memory_order_relaxed);
+  Caller* caller = is_first ? books->callers.data() : caller_of_this_thread();
+  if (caller == nullptr) return nullptr;
+  const auto address = reinterpret_cast<uint64_t>(frame);
+  if (caller->frame != 0) [[unlikely]] {
+    if (address < caller->frame) return nullptr;
+    // The last call never returned: an error handler has thrown an exception or jumped.
+    lose_count();
+  }
+  caller->frame = address;
+  return caller;
+}
+
+[[gnu::always_inline]] inline void leave(Caller& caller) { caller.frame = 0; }
+
+[[gnu::always_inline]] inline int64_t read_call_clock() {
+  timespec time;
+  clock_gettime(call_clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+[[gnu::always_inline]] inline void publish(Caller& caller, Id function, Stage stage, int64_t now) {
+  caller.function = function;
+  caller.since.store(now, std::memory_order_release);
+  caller.turn.store(caller.turn.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  caller.stage.store(stage, std::memory_order_release);
+}
+
+// Before the books are changed again.
+[[gnu::always_inline]] inline void withdraw(Caller& caller) {
+  caller.stage.store(Stage::outside, std::memory_order_relaxed);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+}
+
+// A run of polls lasts until one of them finds something, or another call is made. `describe` fills in the caller's own
+// operations, which is worth doing only once in each tick of the clock.
+[[gnu::always_inline]] inline int poll(Caller& caller, Id function, const auto& describe, const auto& call) {
+  const int64_t now = read_call_clock();
+  const int64_t pause = now - caller.last_poll.load(std::memory_order_relaxed);
+  const bool goes_on = caller.stage.load(std::memory_order_relaxed) == Stage::polling;
+  if (!goes_on || pause != 0) {
+    describe();
+    caller.function = function;
+    if (!goes_on || pause > longest_pause_in_polling) publish(caller, function, Stage::polling, now);
+    caller.last_poll.store(now, std::memory_order_release);
+  }
+  caller.is_in_poll.store(true, std::memory_order_release);
+  const int error = call();
+  caller.is_in_poll.store(false, std::memory_order_release);
+  return error;
+}
+
+// Once the call's operations are in the books.
+[[gnu::always_inline]] inline int block(Caller& caller, Id function, const auto& call) {
+  publish(caller, function, Stage::inside, read_call_clock());
+  const int error = call();
+  withdraw(caller);
+  return error;
+}
+
+// Adds to a count that other threads may be adding to, and returns the sum.
+[[gnu::always_inline]] inline uint32_t add_to(uint32_t& count, uint32_t amount) {
+  return shortcuts.is_shared ? std::atomic_ref(count).fetch_add(amount, std::memory_order_relaxed) + amount
+                             : count += amount;
+}
+
+// Takes the next place of an array that only grows. Returns its size if it is full.
+inline uint32_t take_place(std::atomic<uint32_t>& count, uint32_t size) {
+  uint32_t place = count;
+  while (place < size && !count.compare_exchange_weak(place, place + 1)) {
+  }
+  return place;
+}
+
+}  // namespace rankstack::pmpi

@@ -1,0 +1,102 @@
+#include "opal/pmpi/safe/glance.h"
+
+#include <linux/futex.h>
+
+#include <algorithm>
+#include <optional>
+#include <span>
+
+#include "opal/node/safe/sample.h"
+#include "util/safe/strings.h"
+#include "util/safe/text.h"
+
+namespace rankstack::pmpi {
+namespace {
+
+using safe::sys;
+
+template <class T, size_t size>
+std::span<const T> used(const std::array<T, size>& all, uint32_t count) {
+  return {all.data(), std::min<size_t>(count, size)};
+}
+
+uint32_t mark_of(const Caller& caller) { return caller.turn << 2 | static_cast<uint32_t>(caller.stage.load()); }
+
+// Whether it sleeps, with no time limit, until another thread of this process wakes it or ends: in a mutex, a condition
+// variable, an idle pool or pthread_join.
+bool is_parked(int tasks, int thread) {
+  std::array<char, 256> buffer;
+  const safe::ScopedFd file = safe::open_at(tasks, safe::FixedText<32>(thread, "/syscall").c_str());
+  const long size = sys(SYS_read, file.get(), buffer.data(), buffer.size());
+  std::string_view rest(buffer.data(), static_cast<size_t>(std::max(size, 0L)));
+  if (safe::parse_number<int>(safe::take_word(rest)) != SYS_futex) return false;
+  std::array<uint64_t, 4> arguments{};
+  for (uint64_t& each : arguments)
+    each = safe::parse_number<uint64_t>(safe::skip(safe::take_word(rest), 2), 16).value_or(1);
+  const auto [address, operation, value, time_limit] = arguments;
+  const auto command = static_cast<int>(operation) & FUTEX_CMD_MASK;
+  if ((command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) || time_limit != 0) return false;
+  return (operation & FUTEX_PRIVATE_FLAG) != 0 || sys(SYS_tgkill, safe::process_id(), value, 0) == 0;
+}
+
+// Nothing if a thread is free to begin a call. Otherwise a sum that changes when one of those that are parked has run.
+std::optional<uint64_t> sum_up_parked_threads(int tasks) {
+  const auto callers = used(books->callers, books->counts.callers);
+  const auto helpers = used(books->helpers, books->counts.helpers);
+  std::optional<uint64_t> sum = 0;
+  const int error = safe::for_each_entry("/proc/self/task", [&](std::string_view name) {
+    const std::optional<int> thread = safe::parse_number<int>(name);
+    if (!thread || !sum) return;
+    const auto caller = std::ranges::find_if(callers, [&](const Caller& each) { return each.thread == thread; });
+    if (caller != callers.end() ? caller->stage == Stage::inside || caller->finalizing_since != 0
+                                : !books->counts.lets_all_threads_call || std::ranges::count(helpers, *thread) != 0)
+      return;
+    const node::ThreadStatus status = node::read_thread_status(tasks, *thread);
+    if (status.name.data() == node::attendant_name) return;
+    *sum += record::mix(*thread, status.sleeps + status.preemptions);
+    if (!status.has_ended() && !is_parked(tasks, *thread)) sum.reset();
+  });
+  return error == 0 ? sum : std::nullopt;
+}
+
+// Threads that wake each other are each found asleep, but not twice in the same sleep.
+bool has_free_thread() {
+  const safe::ScopedFd tasks = safe::open_file("/proc/self/task", O_PATH);
+  const std::optional<uint64_t> first = sum_up_parked_threads(tasks.get());
+  return !tasks || !first || first != sum_up_parked_threads(tasks.get());
+}
+
+}  // namespace
+
+int64_t time_on_call_clock() {
+  timespec time{};
+  sys(SYS_clock_gettime, call_clock, &time);
+  return time.tv_sec * std::nano::den + time.tv_nsec;
+}
+
+Glancer::Glancer() {
+  if (books == nullptr) return;
+  for (const Caller& caller : used(books->callers, books->counts.callers)) marks_[count_++] = mark_of(caller);
+}
+
+Glance Glancer::finish(safe::FunctionRef<void(const void* start, size_t size)> copy) const {
+  Glance glance{.time = time_on_call_clock(), .has_free_thread = has_free_thread()};
+  const auto copy_used = [&](const auto& all, uint32_t count) { copy(all.data(), used(all, count).size_bytes()); };
+  // The counts come first, so they promise no more than is copied.
+  copy(&books->counts, sizeof books->counts);
+  copy(&books->requests.deepest, sizeof books->requests.deepest);
+  copy_used(books->callers, books->counts.callers);
+  copy_used(books->scopes, books->counts.scopes);
+  copy_used(books->accounts, books->counts.accounts);
+  const uint32_t slots = books->requests.slots_down_to(books->requests.deepest);
+  copy_used(books->requests.keys, slots);
+  copy_used(books->requests.values, slots);
+
+  const auto callers = used(books->callers, books->counts.callers);
+  for (size_t index = 0; index < callers.size(); ++index) {
+    glance.has_moved[index] = index >= count_ || marks_[index] != mark_of(callers[index]);
+  }
+  return glance;
+}
+
+}  // namespace rankstack::pmpi

@@ -1,0 +1,83 @@
+// A function for each name in the table. They are there as MPI_NAME and as PMPI_NAME, since Fortran's bindings and
+// other tools call the second.
+#include <tuple>
+
+#include "opal/pmpi/collectives.h"
+#include "opal/pmpi/export.h"
+#include "opal/pmpi/requests.h"
+
+namespace rankstack::pmpi {
+namespace {
+
+using Words = std::array<Word, most_arguments>;
+
+// For the calls that are too slow for it to matter. A function ignores the words that it does not take.
+[[gnu::noinline]] int track_other(Caller* caller, Id id, bool is_large, Words& words, void* next) {
+  const Arguments arguments{id, is_large, words.data()};
+  const auto call = [&] {
+    return std::apply([&](auto... each) { return reinterpret_cast<int (*)(decltype(each)...)>(next)(each...); }, words);
+  };
+  if (caller == nullptr) return follow_handles(arguments, call);
+  return arguments.kind() <= Kind::release ? track_request_call(*caller, arguments, call)
+                                           : track_scope_call(*caller, arguments, call);
+}
+
+template <Id id, Spelling spelling, class... Each>
+[[gnu::always_inline]] inline int wrap(Each... each) {
+  constexpr Function function = function_of(id);
+  static_assert(std::string_view(function.letters.data()).size() == sizeof...(each));
+  constexpr bool is_large = spelling == Spelling::large || spelling == Spelling::profiling_large;
+
+  void* next = next_functions[static_cast<size_t>(id)][static_cast<size_t>(spelling)].load(std::memory_order_relaxed);
+  if (next == nullptr) [[unlikely]]
+    next = find_next(id, spelling, __builtin_return_address(0));
+  const auto real = reinterpret_cast<int (*)(Each...)>(next);
+
+  constexpr bool is_shown = function.kind < Kind::free;
+  Caller* caller = is_shown ? enter(__builtin_dwarf_cfa()) : nullptr;
+  if (is_shown ? caller == nullptr : books == nullptr || !books->counts.is_open) return real(each...);
+
+  int error = 0;
+  if constexpr (function.kind <= Kind::complete_any) {
+    std::array words{each...};
+    const Arguments arguments{id, is_large, words.data()};
+    const auto call = [&] __attribute__((always_inline)) { return std::apply(real, words); };
+    if constexpr (function.kind <= Kind::probe) {
+      error = track_message<id>(*caller, arguments, call);
+    } else {
+      error = track_completion<id>(*caller, arguments, call);
+    }
+  } else {
+    Words words{each...};
+    error = track_other(caller, id, is_large, words, next);
+  }
+  if (is_shown) leave(*caller);
+  return error;
+}
+
+}  // namespace
+
+// clang-format off
+#define WORDS_1(type) type a
+#define WORDS_2(type) WORDS_1(type), type b
+#define WORDS_3(type) WORDS_2(type), type c
+#define WORDS_4(type) WORDS_3(type), type d
+#define WORDS_5(type) WORDS_4(type), type e
+#define WORDS_6(type) WORDS_5(type), type f
+#define WORDS_7(type) WORDS_6(type), type g
+#define WORDS_8(type) WORDS_7(type), type h
+#define WORDS_9(type) WORDS_8(type), type i
+#define WORDS_10(type) WORDS_9(type), type j
+#define WORDS_12(type) WORDS_10(type), type k, type l
+// clang-format on
+
+#define WRAP(name, id, count, spelling) \
+  RANKSTACK_EXPORT(name)(WORDS_##count(Word)) { return wrap<Id::id, Spelling::spelling>(WORDS_##count()); }
+#define WRAP_plain(name, count) WRAP(MPI_##name, name, count, plain) WRAP(PMPI_##name, name, count, profiling)
+#define WRAP_large(name, count) \
+  WRAP_plain(name, count) WRAP(MPI_##name##_c, name, count, large) WRAP(PMPI_##name##_c, name, count, profiling_large)
+#define WRAP_ROW(name, count, twin, ...) WRAP_##twin(name, count)
+
+RANKSTACK_MPI_FUNCTIONS(WRAP_ROW)
+
+}  // namespace rankstack::pmpi

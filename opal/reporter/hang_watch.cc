@@ -1,0 +1,164 @@
+#include "opal/reporter/hang_watch.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "mca/base/built_in.h"
+#include "mca/record/json.h"
+#include "mca/record/read_json.h"
+#include "opal/analysis/hang.h"
+
+namespace rankstack::reporter {
+namespace {
+
+using namespace std::chrono_literals;
+using node::HangMeeting;
+using node::Member;
+using safe::Deadline;
+
+// For a node that is slow to read its debug information.
+constexpr auto longest_wait_for_nodes = 8s;
+// For the other nodes to deliver their reports, before the launcher kills their ranks.
+constexpr auto last_words = 1s;
+
+std::vector<record::Record> parse(const std::vector<std::string>& lines) {
+  std::vector<record::Record> records;
+  for (const std::string& line : lines) {
+    try {
+      records.push_back(record::from_json_line(line));
+    } catch (const std::exception&) {
+      // Its ranks are then said not to have been captured.
+      continue;
+    }
+  }
+  return records;
+}
+
+}  // namespace
+
+HangWatch::HangWatch(node::Roster& roster, const mca::Settings& settings, Services services)
+    : roster_(roster), services_(std::move(services)) {
+  const mca::Registry registry = mca::agent_registry();
+  const mca::Parameters parameters(settings, registry);
+  timeout_ = std::chrono::seconds(parameters.integer(mca::declared::hang_timeout));
+  ends_job_ = parameters.text(mca::declared::hang_action) == "abort";
+}
+
+bool HangWatch::is_hanging() const {
+  return std::ranges::any_of(roster_.members, [&](const Member& member) {
+    return member.waits_since && *member.waits_since <= last_report_ && member.fate != record::Fate::finished;
+  });
+}
+
+bool HangWatch::has_new_alarm() const {
+  return !is_hanging() && std::ranges::any_of(roster_.members, [](const Member& member) {
+    return member.waits_since && member.fate == record::Fate::running;
+  });
+}
+
+bool HangWatch::spans_nodes() const {
+  return !roster_.members.empty() && roster_.members.front().joined.request->identity.books != 0 &&
+         std::ssize(roster_.members) < roster_.members.front().joined.request->identity.size;
+}
+
+bool HangWatch::wait_for(safe::Duration time) {
+  const auto end = Deadline::after(time);
+  for (bool is_first = true; !roster_.is_over && !roster_.has_news() && !roster_.is_deserted(); is_first = false) {
+    if (!is_first && end.passed())
+      return std::ranges::none_of(roster_.members, [](const Member& each) { return record::is_own_doing(each.fate); });
+    roster_.listen(end);
+  }
+  return false;
+}
+
+Deadline HangWatch::act() {
+  if (timeout_ == 0s || roster_.is_over || roster_.members.empty()) return Deadline::after(24h);
+  const node::Identity& identity = roster_.members.front().joined.request->identity;
+  if (next_look_.passed() || has_new_alarm()) {
+    std::optional<HangMeeting> meeting = spans_nodes() ? HangMeeting::join(identity) : std::nullopt;
+    if (meeting) {
+      attend(*meeting);
+    } else if (has_new_alarm()) {
+      raise_alarm();
+    }
+    next_look_ = Deadline::after(HangMeeting::interval_for(timeout_));
+  }
+  return spans_nodes() ? next_look_ : Deadline::after(24h);
+}
+
+void HangWatch::raise_alarm() {
+  Capture capture = services_.capture();
+  const bool is_confirmed = std::ranges::any_of(capture.record.processes, [&](const record::Process& process) {
+    return process.mpi && std::ranges::any_of(process.mpi->calls, [&](const record::Call& call) {
+             return std::chrono::microseconds(call.waited_us) >= timeout_;
+           });
+  });
+  // The call has just returned, or was left by an exception.
+  if (!is_confirmed || !wait_for(0s)) {
+    for (Member& member : roster_.members) member.waits_since.reset();
+    return;
+  }
+
+  if (spans_nodes()) {
+    const node::Identity& identity = roster_.members.front().joined.request->identity;
+    std::optional<HangMeeting> meeting = HangMeeting::call(identity, HangMeeting::interval_for(timeout_) + 300ms);
+    if (!meeting && wait_for(100ms)) meeting = HangMeeting::join(identity);
+    if (meeting) return attend(*meeting);
+  }
+  if (analysis::deserves_second_look(capture.record)) {
+    if (!wait_for(std::chrono::microseconds(analysis::settling_time_us))) return;
+    capture = services_.capture();
+  }
+  report(std::move(capture), std::vector<record::Record>());
+}
+
+void HangWatch::attend(HangMeeting& meeting) {
+  if (is_hanging()) meeting.call_off();
+  if (!wait_for(meeting.time_left())) return;
+  if (meeting.is_called_off()) {
+    last_report_ = std::chrono::steady_clock::now();
+    // The others must have time to see that.
+    wait_for(meeting.is_chair() ? 1s : 1100ms);
+    return;
+  }
+
+  Capture capture = services_.capture();
+  if (!meeting.is_chair()) meeting.hand_in(record::to_json_line(capture.record));
+  const auto end = Deadline::after(longest_wait_for_nodes + (meeting.is_chair() ? 0s : 1s));
+  for (safe::Duration pause = 10ms; !(meeting.is_chair() ? meeting.is_complete() : meeting.has_ended());) {
+    if (end.passed() || !wait_for(pause)) break;
+    pause = std::min<safe::Duration>(2 * pause, 200ms);
+  }
+  std::optional<std::vector<record::Record>> others;
+  if (meeting.is_chair()) others = parse(meeting.records_of_others());
+  meeting.end();
+  report(std::move(capture), std::move(others));
+}
+
+void HangWatch::report(Capture capture, std::optional<std::vector<record::Record>> others) {
+  last_report_ = std::chrono::steady_clock::now();
+  capture.record.alarm = {static_cast<int>(timeout_.count()), ends_job_, capture.record.time_us};
+  // A sample comes without its streams.
+  for (capture::Target& target : capture.targets) {
+    const auto member = std::ranges::find(roster_.members, key_of(target.request), &Member::key);
+    for (const auto stream : {node::stdout_fd, node::stderr_fd}) {
+      if (member != roster_.members.end())
+        target.call.attachments[stream] =
+            safe::ScopedFd(fcntl(member->joined.attachments[stream].get(), F_DUPFD_CLOEXEC, 3));
+    }
+  }
+  services_.deliver(capture, std::move(others));
+  if (ends_job_) end_job();
+}
+
+// By a signal that no rank can survive or turn into a success, and at which every launcher ends the job.
+void HangWatch::end_job() {
+  if (spans_nodes()) wait_for(last_words);
+  roster_.is_over = true;
+  roster_.listen(Deadline::after({}));
+  for (const Member& member : roster_.members) {
+    if (member.line >= 0 && member.outer_pid > 0) kill(member.outer_pid, SIGKILL);
+  }
+}
+
+}  // namespace rankstack::reporter
