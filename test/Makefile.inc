@@ -4,10 +4,12 @@ check_PROGRAMS = %D%/rankstack-tests
 endif
 test_rankstack_tests_SOURCES = \
   %D%/crash/c_interface_test.cc %D%/crash/death_test.cc %D%/crash/debug_info_test.cc %D%/crash/degrade_test.cc \
-  %D%/crash/fault_matrix_test.cc %D%/crash/neighbours_test.cc %D%/crash/sink_test.cc %D%/job/cluster_test.cc \
-  %D%/job/command_test.cc %D%/job/endings_test.cc %D%/job/many_ranks_test.cc %D%/job/one_rank_test.cc \
-  %D%/job/parameters_test.cc %D%/job/snapshot_test.cc %D%/logs/addresses_test.cc %D%/logs/finding_test.cc \
-  %D%/logs/formats_test.cc %D%/logs/named_formats_test.cc %D%/logs/real_logs_test.cc %D%/support/generated.h \
+  %D%/crash/fault_matrix_test.cc %D%/crash/neighbours_test.cc %D%/crash/sink_test.cc %D%/hang/patterns_test.cc \
+  %D%/hang/property_test.cc %D%/hang/records_test.cc %D%/hang/simulation.cc %D%/hang/simulation.h \
+  %D%/hang/tracking_test.cc %D%/hang/watchdog_test.cc %D%/job/cluster_test.cc %D%/job/command_test.cc \
+  %D%/job/endings_test.cc %D%/job/many_ranks_test.cc %D%/job/one_rank_test.cc %D%/job/parameters_test.cc \
+  %D%/job/snapshot_test.cc %D%/logs/addresses_test.cc %D%/logs/finding_test.cc %D%/logs/formats_test.cc \
+  %D%/logs/named_formats_test.cc %D%/logs/real_logs_test.cc %D%/support/generated.h %D%/support/hung_jobs.h \
   %D%/support/jobs.cc %D%/support/jobs.h %D%/support/logs.h %D%/support/open_counter.h %D%/support/reports.cc \
   %D%/support/reports.h %D%/support/sandbox.cc %D%/support/sandbox.h %D%/support/views.cc %D%/support/views.h \
   %D%/unit/parameters_test.cc %D%/unit/stack_trace_test.cc %D%/unit/system_test.cc %D%/view/formats_test.cc \

@@ -22,7 +22,8 @@ safe::Deadline Watchdog::look() {
 
   int64_t longest = 0;
   if (pmpi::books != nullptr && pmpi::books->counts.is_open) {
-    for (const pmpi::Caller& caller : std::span(pmpi::books->callers).first(pmpi::books->counts.callers)) {
+    for (pmpi::Caller& caller : std::span(pmpi::books->callers).first(pmpi::books->counts.callers)) {
+      pmpi::observe(caller, now);
       longest = std::max(longest, pmpi::time_waited(caller, now));
     }
   }

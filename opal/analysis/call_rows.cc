@@ -39,13 +39,15 @@ std::string describe(const record::Mpi& mpi, const record::Call& call, const Han
   std::vector<const record::Operation*> shown;
   shown.reserve(call.operations.size());
   for (const record::Operation& operation : call.operations) shown.push_back(&operation);
-  if (shown.size() > most_shown) {
-    std::ranges::stable_sort(shown, std::greater(), [&](const record::Operation* operation) {
-      const auto found = hang.obstacles.find(operation);
-      return std::pair(found != hang.obstacles.end(), found != hang.obstacles.end() && found->second);
-    });
-    shown.resize(most_shown);
-  }
+  // Only those that are most to blame.
+  const auto blame_of = [&](const record::Operation* operation) {
+    const auto found = hang.obstacles.find(operation);
+    return found == hang.obstacles.end() ? 0 : 1 + static_cast<int>(found->second);
+  };
+  const int most_blame = shown.size() > 1 ? blame_of(std::ranges::max(shown, {}, blame_of)) : 0;
+  std::erase_if(
+      shown, [&](const record::Operation* operation) { return most_blame != 0 && blame_of(operation) != most_blame; });
+  shown.resize(std::min(shown.size(), most_shown));
 
   std::vector<std::string> parts;
   for (const record::Operation* operation : shown) {

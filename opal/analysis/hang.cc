@@ -1,5 +1,7 @@
 #include "opal/analysis/hang.h"
 
+#include <set>
+
 #include "opal/analysis/near_misses.h"
 #include "opal/analysis/waits.h"
 
@@ -84,11 +86,14 @@ class HangFinder {
     hang_.behind = ranks_of(places_where([&](Place place) { return stuck[place] && !core.nodes[place]; }));
 
     Marks disagrees(ranks_.size());
+    std::set<const Disagreement*> disagreements;
     std::vector<Waits::Obstacle> obstacles;
     for (const Waits::Obstacle& obstacle : waits_.obstacles) {
       if (!core.nodes[obstacle.place] || !stuck[obstacle.node]) continue;
       obstacles.push_back(obstacle);
-      if (obstacle.disagreement != nullptr) disagrees[obstacle.place] = true;
+      if (obstacle.disagreement == nullptr) continue;
+      disagrees[obstacle.place] = true;
+      disagreements.insert(obstacle.disagreement);
     }
     hang_.near_misses = describe_near_misses(ranks_, waits_.matcher, obstacles);
 
@@ -99,6 +104,13 @@ class HangFinder {
       (core.on_cycle[place] ? hang_.on_cycles : others).push_back(ranks_.rank(place));
     }
     Nodes awaited = waits_.graph.find_reached(deadlocked, Marks(ranks_.size()));
+    for (const Disagreement* disagreement : disagreements) {
+      for (const auto& side : disagreement->sides) {
+        for (const int rank : side.second) awaited.push_back(ranks_.find(rank).value_or(0));
+      }
+    }
+    std::ranges::sort(awaited);
+    awaited.erase(std::unique(awaited.begin(), awaited.end()), awaited.end());
     std::erase_if(awaited, [&](Place place) { return !stuck[place] || !is_finalizing(place); });
     hang_.finalizing = ranks_of(awaited);
   }

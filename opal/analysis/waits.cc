@@ -114,11 +114,15 @@ Waits::Wait Waits::add_collective(const record::Call& call, const record::Operat
 Waits::Wait Waits::add_access(const record::Posting& access) {
   Communicator& window = communicator(access.communicator);
   const bool is_lock = access.need == Need::lock;
-  Nodes nodes{access.peer == record::any ? window.any_member() : node_of_rank(access.peer)};
+  const Node target = access.peer == record::any ? window.frozen_members() : node_of_rank(access.peer);
   const std::optional<Node> holder = window.any_holder(access.peer, !is_lock || access.tag == 1);
-  if (holder) nodes.push_back(*holder);
-  // An MPI that takes locks late lets a holder be one in name only; and the target may have to be in MPI to grant one.
-  return {is_lock && holder ? Wait::likely : Wait::open, graph.any_of(nodes)};
+  if (!holder) return {Wait::open, target};
+  // The target may have to be in MPI to grant a lock. Where MPI takes locks late, a holder may be one in name only, and
+  // it is the later calls that wait.
+  const bool is_served =
+      access.peer == record::any || (target < ranks_.size() && !ranks_.is_frozen(target) &&
+                                     ranks_.mpi(target) != nullptr && !ranks_.mpi(target)->calls.empty());
+  return is_lock && is_served ? Wait{Wait::likely, *holder} : Wait{Wait::open, graph.any_of(Nodes{target, *holder})};
 }
 
 }  // namespace rankstack::analysis

@@ -58,6 +58,7 @@ class BookReader {
     mpi_.has_more_traffic = counts[0].has_more_peers;
     mpi_.is_active = glance_.has_free_thread;
     copy_requests();
+    add_traffic(counts[0].accounts);
     const auto callers = copy<pmpi::Caller>(offsetof(Books, callers), counts[0].callers, glance_.has_moved.size());
     for (size_t index = 0; index < callers.size(); ++index) {
       mpi_.is_active |= glance_.has_moved[index];
@@ -65,7 +66,6 @@ class BookReader {
     }
     add_receives();
     add_communicators(counts[0].scopes);
-    add_traffic(counts[0].accounts);
     return is_whole_ ? std::optional(std::move(mpi_)) : std::nullopt;
   }
 
@@ -123,7 +123,9 @@ class BookReader {
     const bool only_begins = function.has('q') && function.kind != Kind::complete_all && !call.needs_only_one;
     for (const pmpi::Operation& own : std::span(caller.own).first(std::min<size_t>(caller.own_count, 2))) {
       call.operations.push_back(convert(own));
-      if (only_begins) call.operations.back().posting.need = Need::nothing;
+      record::Posting& posting = call.operations.back().posting;
+      if (only_begins) posting.need = Need::nothing;
+      if (is_send(posting.need) && !call.is_polling) count_send(posting);
     }
     if (call.is_polling) return;
     uint32_t next = caller.first_request;
@@ -132,6 +134,19 @@ class BookReader {
       keys_[next - 1] = 0;
     }
     call.has_more = next != 0 || caller.unknown_requests != 0;
+  }
+
+  // The rank counts a send only when its call has returned.
+  void count_send(record::Posting& send) {
+    auto traffic = std::ranges::lower_bound(mpi_.traffic, send.peer, {}, &record::Traffic::peer);
+    if (traffic == mpi_.traffic.end() || traffic->peer != send.peer) {
+      if (mpi_.has_more_traffic) return;
+      traffic = mpi_.traffic.insert(traffic, {.peer = send.peer});
+    }
+    const record::Envelope envelope{send.communicator, send.tag};
+    traffic->sent = traffic->sent + record::Tally::of(envelope);
+    send.number = traffic->sent.count;
+    traffic->latest_sent[send.number % record::Traffic::remembered] = envelope;
   }
 
   void add_receives() {

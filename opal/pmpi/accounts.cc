@@ -22,8 +22,14 @@ record::Traffic* open_account(int peer) {
   return &books->accounts[account_places[peer].compare_exchange_strong(known, place + 1) ? place : known - 1];
 }
 
+uint32_t add_together(record::Tally& tally, uint32_t count, uint32_t tags, uint32_t hashes) {
+  add_to(tally.tags, tags);
+  add_to(tally.hashes, hashes);
+  return add_to(tally.count, count);
+}
+
 void uncount_sent(const record::Posting& send) {
-  if (record::Traffic* account = send.peer >= 0 ? account_of(send.peer) : nullptr) {
+  if (record::Traffic* account = account_of(send.peer)) {
     add_to(account->sent, record::Tally() - record::Tally::of({send.communicator, send.tag}));
   }
 }

@@ -5,8 +5,6 @@
 
 namespace rankstack::pmpi {
 
-inline constexpr size_t most_arguments = 12;
-
 // By row and letter; -1 where the function has no such argument.
 inline constexpr auto argument_places = [] {
   std::array<std::array<int8_t, 64>, functions.size()> places{};
@@ -45,14 +43,6 @@ struct Arguments {
     const Word pointer = (*this)[letter];
     if (pointer == 0) return 0;
     return letter == 'F' ? *reinterpret_cast<const Word*>(pointer) : abi.handle_at(pointer);
-  }
-
-  // The first of these that it has, or '\0'.
-  char first_of(std::string_view letters) const {
-    for (const char letter : letters) {
-      if (has(letter)) return letter;
-    }
-    return '\0';
   }
 };
 

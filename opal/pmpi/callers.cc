@@ -34,7 +34,7 @@ Caller* add_this_thread() {
 
 bool start_following_threads() {
   if (pthread_key_create(&caller_of_thread, release_at_thread_exit) != 0) return false;
-  add_this_thread();
+  shortcuts.first_caller = add_this_thread();
   books->counts.is_open = true;
   shortcuts.first_thread = __builtin_thread_pointer();
   return true;
@@ -43,6 +43,21 @@ bool start_following_threads() {
 void stop_following_threads() {
   shortcuts.first_thread = nullptr;
   if (books != nullptr) books->counts.is_open = false;
+}
+
+bool time_poll(Caller& caller, Id function) {
+  // Few enough that polls which suddenly come slowly are soon noticed.
+  constexpr int longest_stride = 15;
+  const int64_t now = read_call_clock();
+  const int64_t pause = now - caller.last_poll.load(std::memory_order_relaxed);
+  const bool goes_on = caller.stage.load(std::memory_order_relaxed) == Stage::polling;
+  const bool is_same_tick = goes_on && pause == 0;
+  caller.polls_to_skip = caller.poll_stride = is_same_tick ? std::min(2 * caller.poll_stride + 1, longest_stride) : 0;
+  if (is_same_tick) return false;
+  caller.function = function;
+  if (!goes_on || pause > longest_pause_in_polling) publish(caller, function, Stage::polling, now);
+  caller.last_poll.store(now, std::memory_order_release);
+  return true;
 }
 
 Caller* caller_of_this_thread() {

@@ -10,7 +10,8 @@ namespace rankstack::pmpi {
 // Together, since every call reads them.
 struct Shortcuts {
   std::atomic<void*> first_thread;  // which has the first caller; null while nothing is tracked
-  bool is_shared;                   // several threads may be in MPI at once
+  Caller* first_caller;
+  bool is_shared;  // several threads may be in MPI at once
 };
 
 inline Shortcuts shortcuts;
@@ -27,8 +28,11 @@ inline void lose_count() { books->counts.has_lost_count.store(true, std::memory_
 // Null if the call is not to be tracked. `frame` is an address in the wrapper's own.
 [[gnu::always_inline]] inline Caller* enter(const void* frame) {
   const bool is_first = __builtin_thread_pointer() == shortcuts.first_thread.load(std::memory_order_relaxed);
-  Caller* caller = is_first ? books->callers.data() : caller_of_this_thread();
-  if (caller == nullptr) return nullptr;
+  Caller* caller = shortcuts.first_caller;
+  if (!is_first) [[unlikely]]
+    caller = caller_of_this_thread();
+  if (caller == nullptr) [[unlikely]]
+    return nullptr;
   const auto address = reinterpret_cast<uint64_t>(frame);
   if (caller->frame != 0) [[unlikely]] {
     if (address < caller->frame) return nullptr;
@@ -47,10 +51,11 @@ inline void lose_count() { books->counts.has_lost_count.store(true, std::memory_
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
+// The turn comes first, so that an observer never takes the last call's start for that of this one.
 [[gnu::always_inline]] inline void publish(Caller& caller, Id function, Stage stage, int64_t now) {
   caller.function = function;
-  caller.since.store(now, std::memory_order_release);
   caller.turn.store(caller.turn.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  caller.since.store(now, std::memory_order_release);
   caller.stage.store(stage, std::memory_order_release);
 }
 
@@ -60,17 +65,15 @@ inline void lose_count() { books->counts.has_lost_count.store(true, std::memory_
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
-// A run of polls lasts until one of them finds something, or another call is made. `describe` fills in the caller's own
-// operations, which is worth doing only once in each tick of the clock.
+// Returns whether the caller's own operations are to be filled in, which is worth doing once in each tick of the clock.
+bool time_poll(Caller& caller, Id function);
+
+// A run of polls lasts until one of them finds something, or another call is made.
 [[gnu::always_inline]] inline int poll(Caller& caller, Id function, const auto& describe, const auto& call) {
-  const int64_t now = read_call_clock();
-  const int64_t pause = now - caller.last_poll.load(std::memory_order_relaxed);
-  const bool goes_on = caller.stage.load(std::memory_order_relaxed) == Stage::polling;
-  if (!goes_on || pause != 0) {
+  if (caller.stage.load(std::memory_order_relaxed) == Stage::polling && caller.polls_to_skip != 0) [[likely]] {
+    --caller.polls_to_skip;
+  } else if (time_poll(caller, function)) {
     describe();
-    caller.function = function;
-    if (!goes_on || pause > longest_pause_in_polling) publish(caller, function, Stage::polling, now);
-    caller.last_poll.store(now, std::memory_order_release);
   }
   caller.is_in_poll.store(true, std::memory_order_release);
   const int error = call();
@@ -79,8 +82,8 @@ inline void lose_count() { books->counts.has_lost_count.store(true, std::memory_
 }
 
 // Once the call's operations are in the books.
-[[gnu::always_inline]] inline int block(Caller& caller, Id function, const auto& call) {
-  publish(caller, function, Stage::inside, read_call_clock());
+[[gnu::always_inline]] inline int block(Caller& caller, Id function, bool is_timed, const auto& call) {
+  publish(caller, function, Stage::inside, is_timed ? read_call_clock() : 0);
   const int error = call();
   withdraw(caller);
   return error;
@@ -88,8 +91,9 @@ inline void lose_count() { books->counts.has_lost_count.store(true, std::memory_
 
 // Adds to a count that other threads may be adding to, and returns the sum.
 [[gnu::always_inline]] inline uint32_t add_to(uint32_t& count, uint32_t amount) {
-  return shortcuts.is_shared ? std::atomic_ref(count).fetch_add(amount, std::memory_order_relaxed) + amount
-                             : count += amount;
+  return __builtin_expect(shortcuts.is_shared, false)
+             ? std::atomic_ref(count).fetch_add(amount, std::memory_order_relaxed) + amount
+             : count += amount;
 }
 
 // Takes the next place of an array that only grows. Returns its size if it is full.

@@ -9,58 +9,67 @@ namespace rankstack::pmpi {
 
 inline uint32_t receive_count;
 
+// A send of this size returns at once, unless something is very wrong.
+inline constexpr int64_t untimed_bytes = 1 << 10;
+
 inline bool has_wildcard(const record::Posting& receive) {
   return receive.need == record::Need::message && (receive.peer == record::any || receive.tag == record::any);
 }
 
 // A receive has ended. `status` is read only for a wildcard.
-[[gnu::always_inline]] inline void count_receipt(const record::Posting& receive, const Scope* scope, Word status) {
-  if (receive.need != record::Need::message) return;
-  if (!has_wildcard(receive)) return count_received(receive.peer, {receive.communicator, receive.tag});
-  if (status == abi.no_status) return lose_count();
-  const auto* source_and_tag = reinterpret_cast<const int*>(status + abi.source_in_status);
-  int peer = receive.peer;
-  if (peer == record::any) {
-    peer = scope->id == receive.communicator ? world_rank_of(*scope, source_and_tag[0]) : record::none;
-  }
-  if (peer == record::none) lose_count();
-  count_received(peer, {receive.communicator, source_and_tag[1]});
+void count_receipt(const record::Posting& receive, const Scope* scope, Word status);
+
+// Member by member: a copy in wide pieces would have to wait for the narrow stores that have just been made.
+[[gnu::always_inline]] inline void store(Operation& into, const record::Posting& posting, Id function) {
+  const auto put = [](auto& member, auto value) { *static_cast<volatile decltype(value)*>(&member) = value; };
+  put(into.posting.communicator, posting.communicator);
+  put(into.posting.bytes, posting.bytes);
+  put(into.posting.peer, posting.peer);
+  put(into.posting.tag, posting.tag);
+  put(into.posting.number, posting.number);
+  put(into.posting.need, posting.need);
+  put(into.function, function);
 }
 
-// One half of a call. Bad arguments give one that is not counted, or that is taken back when the call fails.
-[[gnu::always_inline]] inline record::Posting describe_message(const Arguments& arguments, const Scope* scope,
-                                                               record::Need need, bool is_second_half) {
+// One half of a call.
+[[gnu::always_inline]] inline record::Posting describe_message(Caller& caller, const Arguments& arguments,
+                                                               const Scope* scope, record::Need need,
+                                                               bool is_second_half) {
+  static_assert(any_tag == record::any);
   const int rank = arguments.integer(is_second_half ? 'P' : 'p');
   const bool has_own_count = is_second_half && arguments.has('N');
-  record::Posting posting{.bytes = has_own_count ? bytes_of(arguments, 'N', 'T') : bytes_of(arguments, 'n', 't'),
-                          .tag = arguments.integer(is_second_half ? 'G' : 'g'),
-                          .need = need};
-  static_assert(any_tag == record::any);
-  if (scope != nullptr) {
-    posting.communicator = scope->id;
-    posting.peer = is_reception(need) && rank == abi.any_source ? record::any : world_rank_of(*scope, rank);
+  const int64_t bytes = has_own_count ? bytes_of(caller, arguments, 'N', 'T') : bytes_of(caller, arguments, 'n', 't');
+  int peer = scope != nullptr ? world_rank_of(*scope, rank) : record::none;
+  if (peer == record::none) [[unlikely]] {
+    if (scope != nullptr && is_reception(need) && rank == abi.any_source) {
+      peer = record::any;
+    } else {
+      need = rank == abi.no_process ? record::Need::nothing : record::Need::unknown;
+    }
   }
-  if (posting.peer == record::none)
-    posting.need = rank == abi.no_process ? record::Need::nothing : record::Need::unknown;
-  return posting;
+  return {scope != nullptr ? scope->id : 0, bytes, peer, arguments.integer(is_second_half ? 'G' : 'g'), 0, need};
 }
 
 // After the call that has made it.
-[[gnu::always_inline]] inline void add_request(Word handle, const Operation& operation, const Scope* scope,
-                                               bool is_persistent) {
-  const record::Posting& posting = operation.posting;
+[[gnu::always_inline]] inline void add_request(Word handle, const record::Posting& posting, Id function,
+                                               const Scope* scope, bool is_persistent) {
   if ((handle & abi.done_mask) == abi.done_request) {
-    if (!is_persistent) count_receipt(posting, scope, abi.no_status);
+    if (!is_persistent && posting.need == record::Need::message)
+      count_receipt(record::Posting(posting), scope, abi.no_status);
     return;
   }
   auto& requests = books->requests;
   const uint32_t slot = requests.claim_for(handle, shortcuts.is_shared);
-  if (slot == requests.absent) return lose_count();
-  requests.values[slot] = {
-      .operation = operation,
-      .is_persistent = is_persistent,
-      .is_active = !is_persistent,
-      .scope = scope != nullptr ? static_cast<uint32_t>(scope - books->scopes.data()) : world_scope};
+  if (slot == requests.absent) [[unlikely]]
+    return lose_count();
+  Request& request = requests.values[slot];
+  store(request.operation, posting, function);
+  request.is_persistent = is_persistent;
+  request.is_active = !is_persistent;
+  request.wants_status = has_wildcard(posting);
+  request.is_cancelled = false;
+  request.scope = scope;
+  request.handle = handle;
   requests.settle(slot, handle);
 }
 
@@ -77,47 +86,55 @@ template <Id id>
   constexpr bool sends = function.kind != Kind::receive && function.kind != Kind::probe;
   constexpr bool receives = !sends || function.kind == Kind::exchange;
   constexpr bool is_persistent = function.is_persistent();
-  constexpr bool polls = function.polls();
 
-  Scope* scope = find_scope(arguments.handle('c'));
-  if (!polls) withdraw(caller);
-  // A poll leaves the books as they are most of the time.
-  std::array<Operation, 2> of_poll;
-  std::array<Operation, 2>& own = polls ? of_poll : caller.own;
-  own[0] = {describe_message(arguments, scope, first_need_of(function.kind), false), id};
-  if (sends && receives) own[1] = {describe_message(arguments, scope, record::Need::message, true), id};
-  Operation& last = own[sends && receives ? 1 : 0];
-  if (sends && !is_persistent) count_sent(own[0].posting);
-  if (function.kind == Kind::buffered_send) last.posting.need = record::Need::nothing;
-  if (receives) last.posting.number = add_to(receive_count, 1);
+  const Scope* scope = find_scope(arguments.handle('c'));
+  const record::Posting first = describe_message(caller, arguments, scope, first_need_of(function.kind), false);
+  record::Posting last =
+      sends && receives ? describe_message(caller, arguments, scope, record::Need::message, true) : first;
+  if (function.kind == Kind::buffered_send) last.need = record::Need::nothing;
+  if (receives) last.number = add_to(receive_count, 1);
+  const auto describe = [&] __attribute__((always_inline)) {
+    store(caller.own[0], sends && receives ? first : last, id);
+    if (sends && receives) store(caller.own[1], last, id);
+    caller.own_count = sends && receives ? 2 : 1;
+  };
 
+  // Work is done where it delays no message: before a receive, and after a send.
+  constexpr bool completes_receive = function.has('s');
+  record::Traffic* account = completes_receive && last.tag != record::any ? account_of(last.peer) : nullptr;
+  record::Tally message = record::Tally::of({last.communicator, last.tag});
+  if (completes_receive) asm("" : "+r"(message.hashes));
   alignas(8) std::array<std::byte, largest_status> status;
-  if (function.has('s') && has_wildcard(last.posting) && arguments['s'] == abi.no_status) {
+  if (completes_receive && account == nullptr && arguments['s'] == abi.no_status) [[unlikely]] {
     arguments['s'] = reinterpret_cast<Word>(status.data());
   }
+
   int error = 0;
-  if constexpr (polls) {
-    const auto describe = [&] {
-      caller.own[0] = last;
-      caller.own_count = 1;
-    };
+  if constexpr (function.polls()) {
     error = poll(caller, id, describe, call);
     if (error == 0 && *arguments.integers('b') == 0) return error;
     withdraw(caller);
   } else {
-    caller.own_count = sends && receives ? 2 : 1;
-    error = block(caller, id, call);
+    withdraw(caller);
+    describe();
+    const bool is_quick =
+        function.has('q') || (function.kind == Kind::send && static_cast<uint64_t>(first.bytes) < untimed_bytes);
+    error = block(caller, id, !is_quick, call);
   }
 
   if (error != 0) [[unlikely]] {
-    // Half of an exchange may have been done.
-    if (sends && receives && !is_refusal(error)) lose_count();
-    if (sends && !is_persistent) uncount_sent(own[0].posting);
-  } else if (function.has('q')) {
-    add_request(arguments.handle_behind('q'), last, scope, is_persistent);
-  } else if (function.has('s')) {
-    count_receipt(last.posting, scope, arguments['s']);
+    // The message may have gone all the same.
+    if (sends && !is_refusal(error)) lose_count();
+    return error;
   }
+  if (sends && !is_persistent) {
+    const uint32_t number = count_sent(first.peer, {first.communicator, first.tag});
+    if (!receives) last.number = number;
+  }
+  if (function.has('q')) add_request(arguments.handle_behind('q'), last, id, scope, is_persistent);
+  if (completes_receive && account == nullptr) [[unlikely]]
+    count_receipt(record::Posting(last), scope, arguments['s']);
+  count_received(account, message);
   return error;
 }
 

@@ -25,10 +25,11 @@ int track_start(Caller& caller, const Arguments& arguments, safe::FunctionRef<in
   for (int place = 0; place < count && arguments['q'] != 0; ++place) {
     Request* request = find_request(abi.handle_at(arguments['q'], place));
     if (request == nullptr || request->is_active) continue;
+    record::Posting& posting = request->operation.posting;
     if (is_sent(request->operation)) {
-      count_sent(request->operation.posting);
+      posting.number = count_sent(posting.peer, {posting.communicator, posting.tag});
     } else {
-      request->operation.posting.number = add_to(receive_count, 1);
+      posting.number = add_to(receive_count, 1);
     }
     request->is_active = true;
   }
@@ -36,15 +37,16 @@ int track_start(Caller& caller, const Arguments& arguments, safe::FunctionRef<in
   // handles.
   const Claim claim = arguments['q'] != 0 ? claim_requests(arguments['q'], count) : Claim();
   caller.own_count = 0;
-  const int error = block(caller, arguments.id, call);
-  if (error != 0) lose_count();
+  const int error = block(caller, arguments.id, false, call);
+  if (error != 0 && claim.first != 0) lose_count();
 
   auto& requests = books->requests;
   for (uint32_t next = claim.first; next != 0;) {
-    const Request request = requests.values[next - 1];
+    Request request = requests.values[next - 1];
     const Word handle = abi.handle_at(arguments['q'], request.place);
-    requests.settle(std::exchange(next, request.next) - 1, handle == request.handle ? handle : 0);
-    if (handle != request.handle && !requests.insert(handle, request)) lose_count();
+    const bool is_replaced = std::exchange(request.handle, handle) != handle;
+    requests.settle(std::exchange(next, request.next) - 1, is_replaced ? 0 : handle);
+    if (is_replaced && !requests.insert(handle, request)) lose_count();
   }
   return error;
 }
@@ -80,7 +82,7 @@ void count_by_status(const Request& request, Word status) {
   int is_cancelled = 0;
   if (request.is_cancelled) services.test_cancelled(status, &is_cancelled);
   if (is_cancelled == 0) {
-    count_receipt(request.operation.posting, &books->scopes[request.scope], status);
+    count_receipt(request.operation.posting, request.scope, status);
   } else if (is_sent(request.operation)) {
     uncount_sent(request.operation.posting);
   }
@@ -112,6 +114,7 @@ int track_request_call(Caller& caller, const Arguments& arguments, safe::Functio
   Request* request = find_request(handle);
   if (request != nullptr && arguments.kind() == Kind::cancel) {
     request->is_cancelled = request->is_active;
+    request->wants_status = true;
   } else if (request != nullptr) {
     // It stays posted, and nobody will see it end.
     if (request->is_active && !request->is_cancelled && is_reception(request->operation.posting.need)) lose_count();

@@ -62,10 +62,9 @@ struct Claim {
     if (slot == requests.absent) {
       ++claim.unknown;
     } else if (Request& request = requests.values[slot]; request.is_active) {
-      request.handle = handle;
       request.place = place;
       request.next = std::exchange(claim.first, slot + 1);
-      claim.wants_status |= request.is_cancelled || has_wildcard(request.operation.posting);
+      claim.wants_status |= request.wants_status;
     } else {
       requests.settle(slot, handle);
     }
@@ -82,11 +81,11 @@ struct Claim {
     const bool is_gone = has_found && abi.handle_at(arguments['q'], request.place) != request.handle;
     if (is_gone || (has_found && request.is_persistent && find_status(arguments, request.place) >= 0)) {
       const record::Posting& posting = request.operation.posting;
-      if (request.is_cancelled || has_wildcard(posting)) [[unlikely]] {
+      if (request.wants_status) [[unlikely]] {
         const int place = arguments['s'] != abi.no_status ? find_status(arguments, request.place) : -1;
         count_by_status(request, place >= 0 ? arguments['s'] + place * abi.status_size : abi.no_status);
       } else if (posting.need == record::Need::message) {
-        count_received(posting.peer, {posting.communicator, posting.tag});
+        count_received(account_of(posting.peer), record::Tally::of({posting.communicator, posting.tag}));
       }
       request.is_active = request.is_cancelled = false;
     }
@@ -124,7 +123,7 @@ template <Id id>
     caller.own_count = 0;
     caller.first_request = claim.first;
     caller.unknown_requests = claim.unknown;
-    error = block(caller, id, call);
+    error = block(caller, id, true, call);
     caller.first_request = caller.unknown_requests = 0;
   }
 

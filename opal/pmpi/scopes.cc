@@ -207,7 +207,7 @@ int translate(Members& members, int rank) {
 }
 
 void add_scope(const Arguments& arguments, const Scope* parent, uint32_t number) {
-  const Word handle = arguments.handle_behind(arguments.first_of("CWF"));
+  const Word handle = arguments.handle_behind(function_of(arguments.id).first_of("CWF"));
   if (handle == abi.no_communicator) return;
   // Its last owner may have been freed where the agent could not see it.
   remove_scope(handle);
@@ -249,6 +249,24 @@ void remove_scope(Word handle) {
   scope->peers = 0;
   scope->last_use = read_call_clock();
   scope->is_live = false;
+}
+
+void take_back_collective(Scope& scope, Id function, int error) {
+  if (is_refusal(error)) --scope.collectives;
+  // A file that cannot be opened fails on all members.
+  scope.is_in_doubt |= !is_refusal(error) && function != Id::File_open;
+}
+
+void add_lock(Scope& window, HeldLock lock) {
+  const size_t count = window.lock_count;
+  if (count >= window.locks.size()) return;
+  window.locks[count] = lock;
+  window.lock_count = count + 1;
+}
+
+void remove_lock(Scope& window, int target) {
+  const std::span held = std::span(window.locks).first(std::min<size_t>(window.lock_count, window.locks.size()));
+  window.lock_count = held.size() - std::ranges::remove(held, target, &HeldLock::target).size();
 }
 
 }  // namespace rankstack::pmpi

@@ -1,6 +1,6 @@
 // A function for each name in the table. They are there as MPI_NAME and as PMPI_NAME, since Fortran's bindings and
 // other tools call the second.
-#include <tuple>
+#include <utility>
 
 #include "opal/pmpi/collectives.h"
 #include "opal/pmpi/export.h"
@@ -9,17 +9,10 @@
 namespace rankstack::pmpi {
 namespace {
 
-using Words = std::array<Word, most_arguments>;
-
-// For the calls that are too slow for it to matter. A function ignores the words that it does not take.
-[[gnu::noinline]] int track_other(Caller* caller, Id id, bool is_large, Words& words, void* next) {
-  const Arguments arguments{id, is_large, words.data()};
-  const auto call = [&] {
-    return std::apply([&](auto... each) { return reinterpret_cast<int (*)(decltype(each)...)>(next)(each...); }, words);
-  };
-  if (caller == nullptr) return follow_handles(arguments, call);
-  return arguments.kind() <= Kind::release ? track_request_call(*caller, arguments, call)
-                                           : track_scope_call(*caller, arguments, call);
+template <size_t... places>
+[[gnu::always_inline]] inline int call_with(auto function, const auto& words,
+                                            std::index_sequence<places...> /*unused*/) {
+  return function(words[places]...);
 }
 
 template <Id id, Spelling spelling, class... Each>
@@ -35,21 +28,24 @@ template <Id id, Spelling spelling, class... Each>
 
   constexpr bool is_shown = function.kind < Kind::free;
   Caller* caller = is_shown ? enter(__builtin_dwarf_cfa()) : nullptr;
-  if (is_shown ? caller == nullptr : books == nullptr || !books->counts.is_open) return real(each...);
+  if (is_shown ? caller == nullptr : books == nullptr || !books->counts.is_open) [[unlikely]]
+    return real(each...);
 
+  std::array words{each...};
+  const Arguments arguments{id, is_large, words.data()};
+  const auto call = [&]
+      __attribute__((always_inline)) { return call_with(real, words, std::index_sequence_for<Each...>()); };
   int error = 0;
-  if constexpr (function.kind <= Kind::complete_any) {
-    std::array words{each...};
-    const Arguments arguments{id, is_large, words.data()};
-    const auto call = [&] __attribute__((always_inline)) { return std::apply(real, words); };
-    if constexpr (function.kind <= Kind::probe) {
-      error = track_message<id>(*caller, arguments, call);
-    } else {
-      error = track_completion<id>(*caller, arguments, call);
-    }
+  if constexpr (function.kind <= Kind::probe) {
+    error = track_message<id>(*caller, arguments, call);
+  } else if constexpr (function.kind <= Kind::complete_any) {
+    error = track_completion<id>(*caller, arguments, call);
+  } else if constexpr (function.kind <= Kind::release) {
+    error = track_request_call(*caller, arguments, call);
+  } else if constexpr (is_shown) {
+    error = track_scope_call<id>(*caller, arguments, call);
   } else {
-    Words words{each...};
-    error = track_other(caller, id, is_large, words, next);
+    error = follow_handles<id>(arguments, call);
   }
   if (is_shown) leave(*caller);
   return error;

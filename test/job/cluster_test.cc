@@ -38,8 +38,8 @@ class TwoHosts : public WayTest {
 
   bool is_hydra() const { return GetParam().mpi == Mpi::mpich; }
 
-  // In the script, `job` runs endings.c, and `on_each_host` any command.
-  void run(const std::string& script) {
+  // In the script, `job` runs the program, and `on_each_host` any command.
+  void run(const std::string& script, const std::string& source = "endings.c") {
     const Mpi mpi = GetParam().mpi;
     if (GetParam().has_plugin) sandbox.run({"rankstack", "enable"});
     const char* options =
@@ -48,8 +48,8 @@ class TwoHosts : public WayTest {
                                              is_hydra() ? "-launcher ssh -launcher-exec" : options);
     const std::string definitions = fmt::format(R"(job() {{ exec {0} -host near:2,far:2 -n 4 {1} {2} "$@"; }}
                                                    on_each_host() {{ {0} -host near,far {3} "$@"; }})",
-                                                launcher, GetParam().has_run ? "rankstack run" : "",
-                                                build("endings.c", mpi), is_hydra() ? "-ppn 1 -n 2" : "--pernode");
+                                                launcher, GetParam().has_run ? "rankstack run" : "", build(source, mpi),
+                                                is_hydra() ? "-ppn 1 -n 2" : "--pernode");
     outcome = sandbox.run(
         {source_folder() / "test/support/two-hosts", "bash", "-c", functions + definitions + "\n" + script});
   }
@@ -89,6 +89,47 @@ TEST_P(TwoHosts, AreMergedInASnapshotAndAtATimeLimit) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, TwoHosts, testing::Values(plugin_4, plugin_5, run_mpich), testing::PrintToStringParamName());
+
+class TwoHostsHung : public TwoHosts {
+ protected:
+  void SetUp() override {
+    TwoHosts::SetUp();
+    sandbox.set("opal_stacktrace_hang_timeout", "3");
+    sandbox.set("opal_stacktrace_hang_action", "abort");
+  }
+};
+
+TEST_P(TwoHostsHung, GetOneVerdictInTheLog) {
+  sandbox.set("opal_stacktrace_output", "stderr");
+  run("job head_to_head", "hangs.c");
+  EXPECT_NE(outcome.exit_code(), 0);
+  EXPECT_EQ(count(outcome.err, "*** End of"), 2) << outcome;
+  EXPECT_EQ(count(outcome.err, "Deadlock: ranks 1 and 3 wait for each other; ranks 0 and 2 wait behind them"), 1)
+      << outcome;
+  EXPECT_THAT(sandbox.files(), testing::Each(StartsWith("ready.")));
+  write_file(sandbox.work / "job.log", outcome.err);
+  const View view = view_from(sandbox, {"rankstack", "report", "job.log"});
+  EXPECT_EQ(view.verdict + view.not_captured, "deadlock 1,3") << view;
+}
+
+TEST_P(TwoHostsHung, AreBothCapturedThoughOnlyOneWaits) {
+  run("job slow_half", "hangs.c");
+  EXPECT_NE(outcome.exit_code(), 0);
+  const View view = view_from(sandbox);
+  EXPECT_EQ(view.verdict + view.not_captured, "stalled 2-3") << view << outcome;
+  EXPECT_EQ(sandbox.run({"sh", "-c", "cat *.jsonl | wc -l"}).out, "2\n");
+}
+
+TEST_P(TwoHostsHung, ProveNothingWithoutOneOfThem) {
+  run("job head_to_head", "hangs.c");
+  EXPECT_EQ(view_from(sandbox).verdict, "deadlock 1,3") << outcome;
+  sandbox.run({"sh", "-c", "rm *.far.jsonl"});
+  const View view = view_from(sandbox);
+  EXPECT_EQ(view.verdict, "waiting 0-1") << view;
+  EXPECT_EQ(view.not_captured, "2-3");
+}
+
+INSTANTIATE_TEST_SUITE_P(, TwoHostsHung, testing::Values(run_4, run_mpich), testing::PrintToStringParamName());
 
 class Slurm : public testing::Test {
  protected:

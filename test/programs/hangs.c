@@ -78,9 +78,10 @@ static void skipped_last(void) {
 
 static void roots(void) { MPI_Bcast(out, large, MPI_INT, rank == 2 ? 3 : 2, WORLD); }
 
+/* The root waits for data that the others do not have, and they then wait for the root. */
 static void sizes(void) {
-  MPI_Allreduce(out, in, rank == 2 ? 0 : 4, MPI_INT, MPI_SUM, WORLD);
-  if (rank == 2) receive(0, 1);
+  MPI_Gather(out, rank == 0 ? 4 : 0, MPI_INT, in, 4, MPI_INT, 0, WORLD);
+  if (rank != 0) receive(0, 1);
 }
 
 static void split(void) {
@@ -208,6 +209,10 @@ static void threads_joined(void) {
 
 static void slow(void) {
   if (rank == 2) be_slow();
+}
+
+static void slow_half(void) {
+  if (rank >= 2) be_slow();
 }
 
 static void slow_before_finalize(void) {
@@ -373,7 +378,6 @@ static void slow_twice(void) {
 static void slow_crash(void) {
   slow();
   if (rank == 2) *nowhere = 1;
-  if (rank == 1) receive(3, 7);
 }
 
 static void bad_buffer(void) {
@@ -409,6 +413,7 @@ static const struct {
              CASE(file),
              CASE(threads_joined),
              CASE(slow),
+             CASE(slow_half),
              CASE(slow_before_finalize),
              CASE(stopped),
              CASE(slow_wildcard),

@@ -33,6 +33,27 @@ class GeneratedRecord {
     return *this;
   }
 
+  // The ranks that were added last are in a ring of receives over the whole job, or else in a barrier.
+  GeneratedRecord& waiting(bool is_in_ring, const std::string& communicator = "MPI_COMM_WORLD") {
+    for (record::Process& process : record_.processes) {
+      if (process.mpi) continue;
+      const int size = record_.size.value_or(0);
+      const record::Operation receive{
+          "MPI_Recv", {record::world_id, 8, (process.rank.value_or(0) + 1) % size, 7, 1, record::Need::message}};
+      const record::Operation barrier{
+          "MPI_Barrier", {.communicator = record::world_id, .number = 1, .need = record::Need::all_members}};
+      const record::Operation& operation = is_in_ring ? receive : barrier;
+      process.mpi = {
+          .calls = {{.thread = process.pid,
+                     .function = operation.function,
+                     .waited_us = 5'000'000,
+                     .operations = {operation}}},
+          .communicators = {
+              {.id = record::world_id, .name = communicator, .size = size, .collectives = is_in_ring ? 0U : 1U}}};
+    }
+    return *this;
+  }
+
   GeneratedRecord& started_at(int at) {
     started_us_ = start_us + at * 1000L;
     return *this;

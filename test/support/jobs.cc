@@ -44,14 +44,15 @@ std::string tool_of(Mpi mpi, const std::string& name) {
 std::string build(const std::string& source, Mpi mpi, const Words& flags, const std::string& compiler) {
   static std::map<Words, std::string> built;
   const fs::path path = source_folder() / "test/programs" / source;
-  const std::map<std::string, std::string> gcc{{".c", "gcc"}, {".cc", "g++"}, {".f90", "gfortran"}};
+  const std::map<std::string, std::string> gcc{
+      {".c", "gcc"}, {".cc", "g++"}, {".f90", "gfortran"}, {".F90", "gfortran"}};
   const Words command = Words{compiler.empty() ? gcc.at(path.extension()) : compiler, path, "-pthread"} + flags;
 
   const auto [entry, is_new] = built.try_emplace(command + Words{tool_of(mpi, "mpicc"), mpi == Mpi::none ? "" : "mpi"});
   if (is_new) {
     const fs::path folder = scratch_folder() / fmt::format("program-{}", built.size());
     fs::create_directory(folder);
-    output_of(command + Words{"-o", folder / path.stem()} + flags_for(mpi, path.extension() == ".f90"));
+    output_of(command + Words{"-o", folder / path.stem()} + flags_for(mpi, gcc.at(path.extension()) == "gfortran"));
     entry->second = folder / path.stem();
   }
   return entry->second;

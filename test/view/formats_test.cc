@@ -28,6 +28,12 @@ class ViewFormat : public testing::Test {
     write_file(sandbox.work / "stacktrace-generated.n.jsonl", lines);
   }
 
+  void generate_ring(int size, const std::string& communicator) {
+    GeneratedRecord node("n0", size, 9000);
+    node.add(0, size - 1, {record::Fate::running}, 9000, {"main", "MPI_Recv"}).waiting(true, communicator);
+    write_file(sandbox.work / "stacktrace-generated.n.jsonl", node.line());
+  }
+
   std::string render(const std::string& format) {
     const Outcome outcome = sandbox.run({"rankstack", "report", "--format", format, "-o", "view." + format});
     EXPECT_EQ(outcome.exit_code(), 0) << outcome;
@@ -141,6 +147,44 @@ TEST_F(ViewFormat, PageOfManyRanksFoldsSearchesAndMapsThem) {
     root.querySelector("summary").click();
     return [colours, isSmall, root.open, search("FAULT.c"), search("255")];)"),
             "true,true,true,true,false,1 matching group in rank 0,1 matching group in rank 255");
+}
+
+TEST_F(ViewFormat, TextLeadsWithTheCycle) {
+  generate_ring(3, "rows");
+  EXPECT_THAT(render("text"), StartsWith("Verdict: deadlock. Ranks 0-2 wait for each other.\n"
+                                         "  rank 0  MPI_Recv from 1, tag 7, communicator \"rows\", 8 bytes   main.c:1\n"
+                                         "  rank 1  MPI_Recv from 2, tag 7, communicator \"rows\", 8 bytes   main.c:1\n"
+                                         "  rank 2  MPI_Recv from 0, tag 7, communicator \"rows\", 8 bytes   main.c:1\n"
+                                         "Cycle: 0 -> 1 -> 2 -> 0\n"));
+  generate_ring(1000, hostile);
+  const std::string text = render("text");
+  EXPECT_THAT(text, AllOf(HasSubstr("7 -> ... -> 999 -> 0 (1000 ranks)"), Not(HasSubstr("\033"))));
+  EXPECT_LT(count(text, "\n"), 25);
+}
+
+TEST_F(ViewFormat, JsonAndDotHaveTheCycle) {
+  SKIP_WITHOUT("jsonschema");
+  SKIP_WITHOUT("dot");
+  generate_ring(3, hostile);
+  EXPECT_THAT(render("json"), HasSubstr(R"("cycle":[0,1,2])"));
+  EXPECT_EQ(sandbox.run({"jsonschema", "-i", "view.json", installed().bindir / "../share/rankstack/view.schema.json"})
+                .exit_code(),
+            0);
+  render("dot");
+  EXPECT_THAT(
+      sandbox.run({"dot", "-Tsvg", "view.dot"}).out,
+      AllOf(HasSubstr("<title>w2&#45;&gt;w0</title>"), HasSubstr("MPI_Recv from 0, tag 7"), Not(HasSubstr("<img"))));
+}
+
+TEST_F(ViewFormat, PageDrawsTheCycleAndFindsARanksCall) {
+  SKIP_WITHOUT("chromium");
+  generate_ring(100, hostile);
+  EXPECT_EQ(in_browser(R"(
+    byId("search").value = "41";
+    byId("search").dispatchEvent(new Event("input"));
+    return [[...byId("cycle").children].map((stop) => stop.firstChild.textContent).slice(4), byId("cycle").offsetHeight > 0,
+            byId("calls").rows.length, byId("calls").rows[0].cells[2].textContent.slice(0, 7), document.images.length];)"),
+            "rank 4,rank 5,93 more,rank 99,true,1,from 42,0");
 }
 
 TEST_F(ViewFormat, UnknownOneIsAWrongCall) {

@@ -1,4 +1,4 @@
-// The books that a rank keeps of its MPI calls. They are of a fixed size and refer to each other by index, so that they
+// The books that a rank keeps of its MPI calls. They are of a fixed size, so that they
 // can be read from outside the process, or from a copy. Only the pages that are used cost memory.
 #pragma once
 
@@ -26,33 +26,43 @@ inline constexpr clockid_t call_clock = CLOCK_MONOTONIC_COARSE;
 // Polls that are further apart are those of a rank that has other work.
 inline constexpr int64_t longest_pause_in_polling = 2'000'000'000;
 
-// A thread that has called MPI. No other writes to it.
+// A thread that has called MPI.
 struct alignas(64) Caller {
   std::atomic<Stage> stage;  // is set after the rest
   Id function;
   uint8_t own_count;
-  std::atomic<bool> is_in_poll;  // and not between two
-  std::atomic<uint32_t> turn;    // counts the calls, and the runs of polls
-  uint64_t frame;                // of the wrapper that it is in, or 0
-  std::atomic<int64_t> since;
+  std::atomic<bool> is_in_poll;    // and not between two
+  std::atomic<uint32_t> turn;      // counts the calls, and the runs of polls
+  uint64_t frame;                  // of the wrapper that it is in, or 0
+  std::atomic<int64_t> since;      // 0 for a call that is nearly always too quick to be worth timing
   std::atomic<int64_t> last_poll;  // is set after `since`
   int64_t finalizing_since;        // or 0. Callbacks and other tools still make calls then.
   uint32_t first_request;          // the slot of one of those that it waits for, plus 1
   uint32_t unknown_requests;
-  std::array<Operation, 2> own;  // those without a request; of a poll, a copy of the first
-  std::atomic<int> thread;       // 0 if this one is free
+  std::array<Operation, 2> own;     // those without a request; of a poll, a copy of the first
+  std::atomic<Word> last_datatype;  // another thread may clear it
+  int64_t last_size;
+  uint8_t polls_to_skip;  // before the clock is read again
+  uint8_t poll_stride;
+  // When an observer first saw that turn.
+  std::atomic<uint32_t> seen_turn;
+  std::atomic<int64_t> seen_at;
+  std::atomic<int> thread;  // 0 if this one is free
 };
+
+struct Scope;
 
 struct Request {
   Operation operation;
   bool is_persistent;
   bool is_active;
   bool is_cancelled;
-  uint32_t scope;
+  bool wants_status;  // for that, or for a wildcard
+  Word handle;
+  const Scope* scope;
   // While it is claimed by a call.
   uint32_t next;  // as first_request
   int place;      // in the call's array
-  Word handle;
 };
 
 struct HeldLock {
@@ -105,11 +115,22 @@ struct Books {
 // Null unless this process has them.
 inline Books* books;
 
+// For those who look at the books from within the process. It gives a call that is not timed a start.
+inline void observe(Caller& caller, int64_t now) {
+  const uint32_t turn = caller.turn;
+  if (caller.seen_turn == turn) return;
+  caller.seen_at = now;
+  caller.seen_turn = turn;
+}
+
 // How long a thread has been in its call, or polling; 0 if it is doing neither.
 inline int64_t time_waited(const Caller& caller, int64_t now) {
   const Stage stage = caller.stage.load(std::memory_order_acquire);
-  if (stage == Stage::inside || (stage == Stage::polling && caller.is_in_poll))
-    return std::max<int64_t>(now - caller.since, 1);
+  if (stage == Stage::inside || (stage == Stage::polling && caller.is_in_poll)) {
+    int64_t since = caller.since;
+    if (since == 0) since = caller.seen_turn == caller.turn ? caller.seen_at.load() : now;
+    return std::max<int64_t>(now - since, 1);
+  }
   const int64_t last_poll = caller.last_poll;
   if (stage == Stage::polling && now - last_poll <= longest_pause_in_polling)
     return std::max<int64_t>(last_poll - caller.since, 0);

@@ -223,6 +223,13 @@ struct Function {
     return -1;
   }
   constexpr bool has(char letter) const { return place_of(letter) >= 0; }
+  // Or '\0'.
+  constexpr char first_of(std::string_view wanted) const {
+    for (const char letter : wanted) {
+      if (has(letter)) return letter;
+    }
+    return '\0';
+  }
   constexpr bool is_persistent() const { return std::string_view(name.data()).ends_with("_init"); }
   constexpr bool polls() const { return has('b') || std::string_view(name.data()) == "MPI_Testsome"; }
 };

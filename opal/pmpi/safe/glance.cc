@@ -76,7 +76,11 @@ int64_t time_on_call_clock() {
 
 Glancer::Glancer() {
   if (books == nullptr) return;
-  for (const Caller& caller : used(books->callers, books->counts.callers)) marks_[count_++] = mark_of(caller);
+  const int64_t now = time_on_call_clock();
+  for (; count_ < used(books->callers, books->counts.callers).size(); ++count_) {
+    marks_[count_] = mark_of(books->callers[count_]);
+    observe(books->callers[count_], now);
+  }
 }
 
 Glance Glancer::finish(safe::FunctionRef<void(const void* start, size_t size)> copy) const {

@@ -15,12 +15,12 @@ using Word = uintptr_t;
 // All zero is empty.
 template <class Value, uint32_t levels>
 struct HandleTable {
-  static constexpr uint32_t ways = 8;
+  static constexpr uint32_t ways = 4;
   static constexpr uint32_t absent = UINT32_MAX;
   // The key of a slot that one thread is working on.
   static constexpr Word claimed = 1;
 
-  static constexpr uint32_t bits_of(uint32_t level) { return 5 + 3 * level; }
+  static constexpr uint32_t bits_of(uint32_t level) { return 6 + 3 * level; }
   static constexpr uint32_t start_of(uint32_t level) {
     return ((1U << bits_of(level)) - (1U << bits_of(0))) / 7 * ways;
   }
@@ -28,36 +28,23 @@ struct HandleTable {
 
   static constexpr uint32_t slots_down_to(uint32_t level) { return start_of(std::min(level, levels - 1) + 1); }
 
-  uint32_t find(Word handle) const {
+  [[gnu::always_inline]] uint32_t find(Word handle) const {
     if (handle <= claimed) return absent;
-    for (uint32_t level = 0;; ++level) {
-      const uint32_t first = bucket_of(handle, level);
-      for (uint32_t slot = first; slot != first + ways; ++slot) {
-        if (keys[slot].load(std::memory_order_acquire) == handle) return slot;
-      }
-      if (level == deepest.load(std::memory_order_relaxed)) return absent;
-    }
+    const uint32_t slot = find_in(bucket_of(handle, 0), handle);
+    return slot != absent || deepest.load(std::memory_order_relaxed) == 0 ? slot : find_deeper(handle);
   }
 
   // `is_shared` says that other threads may be using the table.
-  uint32_t claim(Word handle, bool is_shared) {
+  [[gnu::always_inline]] uint32_t claim(Word handle, bool is_shared) {
     const uint32_t slot = find(handle);
     return slot != absent && take(slot, handle, is_shared) ? slot : absent;
   }
 
   // The handle's slot, or else an empty one; absent if the table is full.
-  uint32_t claim_for(Word handle, bool is_shared) {
+  [[gnu::always_inline]] uint32_t claim_for(Word handle, bool is_shared) {
     if (const uint32_t slot = claim(handle, is_shared); slot != absent) return slot;
-    for (uint32_t level = 0; level < levels; ++level) {
-      for (uint32_t known = deepest.load(std::memory_order_relaxed); known < level;) {
-        deepest.compare_exchange_weak(known, level);
-      }
-      const uint32_t first = bucket_of(handle, level);
-      for (uint32_t slot = first; slot != first + ways; ++slot) {
-        if (keys[slot].load(std::memory_order_relaxed) == 0 && take(slot, 0, is_shared)) return slot;
-      }
-    }
-    return absent;
+    const uint32_t slot = find_in(bucket_of(handle, 0), 0);
+    return slot != absent && take(slot, 0, is_shared) ? slot : claim_empty(handle, is_shared);
   }
 
   // Ends a claim. With 0, the slot is empty again.
@@ -82,6 +69,32 @@ struct HandleTable {
  private:
   static uint32_t bucket_of(Word handle, uint32_t level) {
     return start_of(level) + static_cast<uint32_t>(handle * 0x9e3779b97f4a7c15 >> (64 - bits_of(level))) * ways;
+  }
+
+  [[gnu::always_inline]] uint32_t find_in(uint32_t bucket, Word key) const {
+    const std::atomic<Word>* first = &keys[bucket];
+#pragma GCC unroll 4
+    for (uint32_t way = 0; way != ways; ++way) {
+      if (first[way].load(std::memory_order_acquire) == key) return bucket + way;
+    }
+    return absent;
+  }
+
+  [[gnu::noinline]] uint32_t find_deeper(Word handle) const {
+    uint32_t slot = absent;
+    for (uint32_t level = 1; slot == absent && level <= deepest; ++level)
+      slot = find_in(bucket_of(handle, level), handle);
+    return slot;
+  }
+
+  [[gnu::noinline]] uint32_t claim_empty(Word handle, bool is_shared) {
+    for (uint32_t level = 0; level < levels; ++level) {
+      for (uint32_t known = deepest; known < level;) deepest.compare_exchange_weak(known, level);
+      for (uint32_t slot = 0; (slot = find_in(bucket_of(handle, level), 0)) != absent;) {
+        if (take(slot, 0, is_shared)) return slot;
+      }
+    }
+    return absent;
   }
 
   bool take(uint32_t slot, Word expected, bool is_shared) {
