@@ -69,9 +69,9 @@ librankstack_so_0_SOURCES = \
   %D%/agent/thread_stacks.cc %D%/agent/thread_stacks.h %D%/agent/watchdog.cc %D%/agent/watchdog.h \
   %D%/pmpi/accounts.cc %D%/pmpi/accounts.h %D%/pmpi/arguments.h %D%/pmpi/callers.cc %D%/pmpi/callers.h \
   %D%/pmpi/collectives.h %D%/pmpi/datatypes.cc %D%/pmpi/datatypes.h %D%/pmpi/export.h %D%/pmpi/library.cc \
-  %D%/pmpi/library.h %D%/pmpi/lifecycle.cc %D%/pmpi/messages.cc %D%/pmpi/messages.h %D%/pmpi/requests.cc \
-  %D%/pmpi/requests.h %D%/pmpi/scopes.cc %D%/pmpi/scopes.h %D%/pmpi/tracking.cc %D%/pmpi/tracking.h \
-  %D%/pmpi/wrappers.cc
+  %D%/pmpi/library.h %D%/pmpi/lifecycle.cc %D%/pmpi/messages.cc %D%/pmpi/messages.h %D%/pmpi/quick_poll.h \
+  %D%/pmpi/requests.cc %D%/pmpi/requests.h %D%/pmpi/scopes.cc %D%/pmpi/scopes.h %D%/pmpi/tracking.cc \
+  %D%/pmpi/tracking.h %D%/pmpi/wrappers.cc
 librankstack_so_0_CXXFLAGS = $(in_rank_cxxflags)
 librankstack_so_0_LDADD = libbase.a libsafe.a
 librankstack_so_0_LINK = $(in_rank_link) -Wl,-soname,$@,--version-script,$(srcdir)/%D%/agent/exports.map

@@ -38,6 +38,7 @@ bench: stage
 	@$(srcdir)/%D%/bench/run '$(stage)$(bindir)' '$(stage)$(libdir)'
 	@$(srcdir)/%D%/bench/symbolize '$(stage)$(bindir)'
 	@$(srcdir)/%D%/bench/job '$(stage)$(bindir)'
+	@$(srcdir)/%D%/bench/hang '$(stage)$(bindir)'
 
 clean-local:
 	rm -rf '$(stage)'

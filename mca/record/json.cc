@@ -100,7 +100,6 @@ json encode(const Process& process) {
   add_if_set(object, "time_us", process.event.time_us);
   add_if_set(object, "started_us", process.started_us);
   add_if_set(object, "uncaptured_threads", process.uncaptured_threads);
-  if (process.mpi) object["mpi"] = encode_mpi(*process.mpi);
   for (const Thread& thread : process.threads) {
     object["threads"].push_back({{"id", thread.id}, {"name", thread.name}, {"stack", thread.stack}});
   }
@@ -135,6 +134,11 @@ std::string to_json_line(const Record& record) {
               {"processes", encode_all<Process>(record.processes)},
               {"stacks", encode_all<Stack>(record.stacks)},
               {"modules", encode_all<Module>(record.modules)}};
+  MpiEncoder encoder;
+  for (size_t index = 0; index < record.processes.size(); ++index) {
+    if (const auto& mpi = record.processes[index].mpi) object["processes"][index]["mpi"] = encoder.encode_process(*mpi);
+  }
+  encoder.add_communicators(object);
   add_if_set(object, "snapshot", record.is_snapshot);
   if (const auto& alarm = record.alarm) {
     object["alarm"] = {{"timeout", alarm->timeout}, {"ends_job", alarm->ends_job}, {"time_us", alarm->time_us}};

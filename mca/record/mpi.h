@@ -1,6 +1,7 @@
 // Where a rank stood in MPI: the calls that it was in, and what is needed to tell whether they can complete.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -44,9 +45,9 @@ struct Communicator {
 
 struct Mpi {
   std::vector<Call> calls;
-  std::vector<Operation> receives;  // posted, and not among the operations of a call
-  std::vector<Communicator> communicators;
-  std::vector<Traffic> traffic;  // by peer
+  std::vector<Operation> receives;                                 // posted, and not among the operations of a call
+  std::vector<std::shared_ptr<const Communicator>> communicators;  // many ranks have the same
+  std::vector<Traffic> traffic;                                    // by peer
   bool has_more_traffic = false;
   bool has_more_receives = false;
   bool has_lost_count = false;  // something has been missed, so the traffic and the receives prove nothing

@@ -72,7 +72,6 @@ Lock read_lock(const json& object) {
 }
 
 json encode(const Call& call);
-json encode(const Communicator& communicator);
 
 template <class T>
 void add_list(json& object, const char* name, const std::vector<T>& items) {
@@ -132,11 +131,14 @@ Communicator read_communicator(const json& object) {
 
 }  // namespace
 
-json encode_mpi(const Mpi& mpi) {
+json MpiEncoder::encode_process(const Mpi& mpi) {
   json object = json::object();
   add_list(object, "calls", mpi.calls);
   add_list(object, "receives", mpi.receives);
-  add_list(object, "communicators", mpi.communicators);
+  for (const auto& communicator : mpi.communicators) {
+    const std::string text = encode(*communicator).dump(-1, ' ', true, json::error_handler_t::replace);
+    object["communicators"].push_back(places_.try_emplace(text, places_.size()).first->second);
+  }
   add_list(object, "traffic", mpi.traffic);
   add_if_set(object, "more_traffic", mpi.has_more_traffic);
   add_if_set(object, "more_receives", mpi.has_more_receives);
@@ -145,15 +147,29 @@ json encode_mpi(const Mpi& mpi) {
   return object;
 }
 
-Mpi read_mpi(const json& object) {
+void MpiEncoder::add_communicators(json& line) const {
+  for (const auto& [text, place] : places_) line["communicators"][place] = json::parse(text);
+}
+
+MpiReader::MpiReader(const json& line) {
+  for (const json& object : list(line, "communicators")) {
+    communicators_.push_back(std::make_shared<const Communicator>(read_communicator(object)));
+  }
+}
+
+Mpi MpiReader::read_process(const json& object) const {
   Mpi mpi{.calls = read_list(object, "calls", read_call),
           .receives = read_list(object, "receives", read_operation),
-          .communicators = read_list(object, "communicators", read_communicator),
           .traffic = read_list(object, "traffic", read_traffic),
           .has_more_traffic = optional_member<bool>(object, "more_traffic"),
           .has_more_receives = optional_member<bool>(object, "more_receives"),
           .has_lost_count = optional_member<bool>(object, "lost_count"),
           .is_active = optional_member<bool>(object, "active")};
+  for (const json& place : list(object, "communicators")) {
+    if (place.get<size_t>() >= communicators_.size())
+      throw std::invalid_argument("a process has a communicator that its line lacks");
+    mpi.communicators.push_back(communicators_[place.get<size_t>()]);
+  }
   std::ranges::sort(mpi.traffic, {}, &Traffic::peer);
   return mpi;
 }

@@ -1,15 +1,32 @@
-// The "mpi" member of a process in a record.
+// The "mpi" member of a process in a record, and the communicators that it refers to.
 #pragma once
 
+#include <map>
 #include <nlohmann/json_fwd.hpp>
 
 #include "mca/record/mpi.h"
 
 namespace rankstack::record {
 
-nlohmann::json encode_mpi(const Mpi& mpi);
+// Each distinct communicator stands once in a line.
+class MpiEncoder {
+ public:
+  nlohmann::json encode_process(const Mpi& mpi);
+  // Once all processes have been encoded.
+  void add_communicators(nlohmann::json& line) const;
 
-// Throws if it is damaged.
-Mpi read_mpi(const nlohmann::json& object);
+ private:
+  std::map<std::string, size_t> places_;
+};
+
+// Both throw if the line is damaged.
+class MpiReader {
+ public:
+  explicit MpiReader(const nlohmann::json& line);
+  Mpi read_process(const nlohmann::json& object) const;
+
+ private:
+  std::vector<std::shared_ptr<const Communicator>> communicators_;
+};
 
 }  // namespace rankstack::record

@@ -50,7 +50,7 @@ Event read_event(const json& object, int64_t time_us) {
   return event;
 }
 
-Process read_process(const json& object, const Record& record) {
+Process read_process(const json& object, const Record& record, const MpiReader& mpi_reader) {
   const std::optional<size_t> parent = index_member(object, "child_of_rank", most_ranks);
   const json& event = member(object, "event");
   Process process{.rank = parent ? parent : index_member(object, "rank", most_ranks),
@@ -66,7 +66,7 @@ Process read_process(const json& object, const Record& record) {
     process.threads.push_back(
         {optional_member<int>(thread, "id"), optional_member<std::string>(thread, "name"), *stack});
   }
-  if (const json& mpi = member(object, "mpi"); !mpi.is_null()) process.mpi = read_mpi(mpi);
+  if (const json& mpi = member(object, "mpi"); !mpi.is_null()) process.mpi = mpi_reader.read_process(mpi);
   return process;
 }
 
@@ -101,8 +101,10 @@ Record read_record(const json& object) {
     for (const json& frame : list(entry, "frames")) stack.frames.push_back(read_frame(frame, record));
     record.stacks.push_back(std::move(stack));
   }
+  const MpiReader mpi_reader(object);
   record.processes.reserve(member(object, "processes").size());
-  for (const json& process : member(object, "processes")) record.processes.push_back(read_process(process, record));
+  for (const json& process : member(object, "processes"))
+    record.processes.push_back(read_process(process, record, mpi_reader));
   return record;
 }
 

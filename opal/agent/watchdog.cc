@@ -14,6 +14,8 @@ safe::Deadline Watchdog::look() {
   const safe::Duration timeout = config.hang_timeout;
   if (timeout == 0s) return safe::Deadline::after(24h);
   const safe::Duration period = std::clamp<safe::Duration>(timeout / 8, 100ms, 10s);
+  // A rank that is held for a report of its own is neither waiting for MPI nor moving on.
+  if (is_leaving()) return safe::Deadline::after(period);
   const int64_t now = pmpi::read_call_clock();
   // The time for which a job was suspended does not count against it.
   if (last_look_ == 0 || now - last_look_ > (period + std::max<safe::Duration>(period, 500ms)).count())
@@ -27,8 +29,7 @@ safe::Deadline Watchdog::look() {
       longest = std::max(longest, pmpi::time_waited(caller, now));
     }
   }
-  // A rank that is held for a report of its own is not waiting for MPI.
-  const safe::Duration waited(is_leaving() ? 0 : std::min(longest, is_overdue_ ? INT64_MAX : now - awake_since_));
+  const safe::Duration waited(std::min(longest, is_overdue_ ? INT64_MAX : now - awake_since_));
   if (std::exchange(is_overdue_, waited >= timeout) != is_overdue_) {
     lifeline.tell({.kind = is_overdue_ ? node::Note::is_overdue : node::Note::has_moved_on, .waited = waited});
   }

@@ -76,8 +76,8 @@ std::optional<Matcher::Unreceived> Matcher::find_unreceived(Place sender, Place 
   if (sum == left) return found;
   found.kinds.clear();
   std::vector<Envelope> guesses{found.recent[0]};
-  for (const record::Communicator& communicator : ranks_.mpi(sender)->communicators) {
-    guesses.push_back({communicator.id, static_cast<int>(left.tags / left.count)});
+  for (const auto& communicator : ranks_.mpi(sender)->communicators) {
+    guesses.push_back({communicator->id, static_cast<int>(left.tags / left.count)});
   }
   const auto right = std::ranges::find(guesses, left, [&](Envelope each) { return Tally::of(each, left.count); });
   if (right != guesses.end()) found.kinds = {{*right, left.count}};

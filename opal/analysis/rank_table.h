@@ -53,7 +53,7 @@ class RankTable {
 // Null if the rank does not list it.
 inline const record::Communicator* find_communicator(const record::Mpi& mpi, uint64_t id) {
   const auto found = std::ranges::find(mpi.communicators, id, &record::Communicator::id);
-  return found != mpi.communicators.end() ? &*found : nullptr;
+  return found != mpi.communicators.end() ? found->get() : nullptr;
 }
 
 }  // namespace rankstack::analysis

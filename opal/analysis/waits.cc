@@ -25,8 +25,7 @@ Waits::Waits(const RankTable& ranks, int64_t extra_us)
       never_(graph.any_of({})) {
   for (Place place = 0; place < ranks.size(); ++place) {
     if (ranks.mpi(place) == nullptr) continue;
-    for (const record::Communicator& listed : ranks.mpi(place)->communicators)
-      communicator(listed.id).add_member(place, listed);
+    for (const auto& listed : ranks.mpi(place)->communicators) communicator(listed->id).add_member(place, *listed);
   }
   for (Place place = 0; place < ranks.size(); ++place) {
     const record::Mpi* mpi = ranks.mpi(place);

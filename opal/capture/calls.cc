@@ -174,7 +174,8 @@ class BookReader {
       return std::pair(in_use.contains(scope->id), scope->last_use);
     });
     chosen.resize(std::min(chosen.size(), most_communicators));
-    for (const pmpi::Scope* scope : chosen) mpi_.communicators.push_back(communicator_of(*scope));
+    for (const pmpi::Scope* scope : chosen)
+      mpi_.communicators.push_back(std::make_shared<const record::Communicator>(communicator_of(*scope)));
   }
 
   static record::Communicator communicator_of(const pmpi::Scope& scope) {

@@ -47,7 +47,7 @@ void stop_following_threads() {
 
 bool time_poll(Caller& caller, Id function) {
   // Few enough that polls which suddenly come slowly are soon noticed.
-  constexpr int longest_stride = 15;
+  constexpr int longest_stride = 127;
   const int64_t now = read_call_clock();
   const int64_t pause = now - caller.last_poll.load(std::memory_order_relaxed);
   const bool goes_on = caller.stage.load(std::memory_order_relaxed) == Stage::polling;

@@ -68,6 +68,13 @@ inline void lose_count() { books->counts.has_lost_count.store(true, std::memory_
 // Returns whether the caller's own operations are to be filled in, which is worth doing once in each tick of the clock.
 bool time_poll(Caller& caller, Id function);
 
+[[gnu::always_inline]] inline int make_poll(Caller& caller, const auto& call) {
+  caller.is_in_poll.store(true, std::memory_order_release);
+  const int error = call();
+  caller.is_in_poll.store(false, std::memory_order_release);
+  return error;
+}
+
 // A run of polls lasts until one of them finds something, or another call is made.
 [[gnu::always_inline]] inline int poll(Caller& caller, Id function, const auto& describe, const auto& call) {
   if (caller.stage.load(std::memory_order_relaxed) == Stage::polling && caller.polls_to_skip != 0) [[likely]] {
@@ -75,10 +82,7 @@ bool time_poll(Caller& caller, Id function);
   } else if (time_poll(caller, function)) {
     describe();
   }
-  caller.is_in_poll.store(true, std::memory_order_release);
-  const int error = call();
-  caller.is_in_poll.store(false, std::memory_order_release);
-  return error;
+  return make_poll(caller, call);
 }
 
 // Once the call's operations are in the books.

@@ -149,7 +149,7 @@ bool recognize_library() {
 void* find_next(Id id, Spelling spelling, const void* caller) {
   void* next = agent::find_in_mpi(name_of(id, spelling).c_str(), caller);
   if (next == nullptr) return reinterpret_cast<void*>(missing_function);
-  if (!has_two_libraries) next_functions[static_cast<size_t>(id)][static_cast<size_t>(spelling)] = next;
+  if (!has_two_libraries) next_function(id, spelling) = next;
   return next;
 }
 

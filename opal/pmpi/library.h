@@ -28,6 +28,26 @@ struct Abi {
   Word done_mask;
   Word done_request;
 
+  // In a few moves, where memcpy would be a call.
+  [[gnu::always_inline]] void copy_handles(Word array, size_t count, void* into) const {
+    const auto copy = [&](size_t offset, size_t size) __attribute__((always_inline)) {
+      __builtin_memcpy(static_cast<char*>(into) + offset, reinterpret_cast<const char*>(array) + offset, size);
+    };
+    const size_t size = count * handle_size;
+    if (size >= 32) {
+      for (size_t offset = 0; offset + 32 < size; offset += 32) {
+        copy(offset, 32);
+        asm("" : "+r"(offset));
+      }
+      copy(size - 32, 32);
+    } else if (size >= 8) {
+      copy(0, 8), copy(size - 8, 8);
+      if (size > 16) copy(8, 8), copy(size - 16, 8);
+    } else if (size != 0) {
+      copy(0, 4);
+    }
+  }
+
   Word handle_at(Word array, size_t index = 0) const {
     return handle_size == sizeof(Word) ? reinterpret_cast<const Word*>(array)[index]
                                        : reinterpret_cast<const uint32_t*>(array)[index];
@@ -63,6 +83,10 @@ inline Services services;
 enum class Spelling : uint8_t { plain, large, profiling, profiling_large };
 
 inline std::array<std::array<std::atomic<void*>, 4>, functions.size()> next_functions;
+
+inline std::atomic<void*>& next_function(Id id, Spelling spelling) {
+  return next_functions[static_cast<size_t>(id)][static_cast<size_t>(spelling)];
+}
 
 // What a call from `caller` would reach without the agent; never null.
 void* find_next(Id id, Spelling spelling, const void* caller);

@@ -96,6 +96,13 @@ struct Claim {
 // After a call that has failed, and may have completed any of them.
 void abandon_requests(Word array, uint32_t first);
 
+[[gnu::always_inline]] inline void end_completion(const Arguments& arguments, const Claim& claim, int error,
+                                                  bool has_found) {
+  if (error != 0) [[unlikely]]
+    return abandon_requests(arguments['q'], claim.first);
+  settle_requests(arguments, claim.first, has_found);
+}
+
 // For a poll.
 void copy_first_requests(Caller& caller, uint32_t first);
 
@@ -127,11 +134,7 @@ template <Id id>
     caller.first_request = caller.unknown_requests = 0;
   }
 
-  if (error == 0) [[likely]] {
-    settle_requests(arguments, claim.first, has_found);
-  } else {
-    abandon_requests(arguments['q'], claim.first);
-  }
+  end_completion(arguments, claim, error, has_found);
   return error;
 }
 

@@ -4,7 +4,7 @@
 
 #include "opal/pmpi/collectives.h"
 #include "opal/pmpi/export.h"
-#include "opal/pmpi/requests.h"
+#include "opal/pmpi/quick_poll.h"
 
 namespace rankstack::pmpi {
 namespace {
@@ -16,12 +16,12 @@ template <size_t... places>
 }
 
 template <Id id, Spelling spelling, class... Each>
-[[gnu::always_inline]] inline int wrap(Each... each) {
+[[gnu::always_inline]] inline int track(Each... each) {
   constexpr Function function = function_of(id);
   static_assert(std::string_view(function.letters.data()).size() == sizeof...(each));
   constexpr bool is_large = spelling == Spelling::large || spelling == Spelling::profiling_large;
 
-  void* next = next_functions[static_cast<size_t>(id)][static_cast<size_t>(spelling)].load(std::memory_order_relaxed);
+  void* next = next_function(id, spelling).load(std::memory_order_relaxed);
   if (next == nullptr) [[unlikely]]
     next = find_next(id, spelling, __builtin_return_address(0));
   const auto real = reinterpret_cast<int (*)(Each...)>(next);
@@ -49,6 +49,27 @@ template <Id id, Spelling spelling, class... Each>
   }
   if (is_shown) leave(*caller);
   return error;
+}
+
+// So that the quick way need not save registers for this one.
+template <Id id, Spelling spelling, class... Each>
+[[gnu::noinline]] int track_apart(Each... each) {
+  return track<id, spelling>(each...);
+}
+
+template <Id id, Spelling spelling, class... Each>
+[[gnu::always_inline]] inline int wrap(Each... each) {
+  if constexpr (id == Id::Test || id == Id::Testany) {
+    const auto real = reinterpret_cast<int (*)(Each...)>(next_function(id, spelling).load(std::memory_order_relaxed));
+    if (std::array words{each...}; real == nullptr || !is_quick_poll({id, false, words.data()}))
+      return track_apart<id, spelling>(each...);
+    std::array words{each...};
+    return track_quick_poll<id>({id, false, words.data()}, [&] __attribute__((always_inline)) {
+      return call_with(real, words, std::index_sequence_for<Each...>());
+    });
+  } else {
+    return track<id, spelling>(each...);
+  }
 }
 
 }  // namespace

@@ -91,7 +91,9 @@ void write_calls(Lines& lines, const record::Record& record, size_t most_lines) 
   std::vector<analysis::Sighting> sightings;
   sightings.reserve(record.processes.size());
   for (const record::Process& process : record.processes) sightings.push_back({&record, &process});
-  const std::vector<analysis::CallRow> rows = analysis::make_call_rows(sightings, {});
+  std::vector<analysis::CallRow> rows = analysis::make_call_rows(sightings, {});
+  // The lines above have said where.
+  for (analysis::CallRow& row : rows) row.place.clear();
   if (!rows.empty()) lines.line("MPI calls on this node:");
   write_rows(lines, rows, most_lines);
 }

@@ -1,4 +1,6 @@
 // The job view as JSON, and as the page that is drawn from JSON. docs/view.schema.json describes the first.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <ranges>
@@ -46,35 +48,39 @@ Json encode(const JobView& view, const std::vector<Group>& groups) {
   return list;
 }
 
-Json encode(const record::Mpi& mpi, const record::Operation& operation) {
+// A ring has a call for each rank, so these are written as text at once.
+void append(std::string& text, const record::Mpi& mpi, const record::Operation& operation) {
   const record::Posting& posting = operation.posting;
-  Json object{{"function", operation.function}};
-  const auto add = [&](const char* name, int value) {
-    if (value != record::none) object[name] = value == record::any ? Json("any") : Json(value);
+  const auto out = std::back_inserter(text);
+  const auto add = [&](const char* name, int64_t value) {
+    if (value == record::any) fmt::format_to(out, R"(,"{}":"any")", name);
+    if (value >= 0) fmt::format_to(out, R"(,"{}":{})", name, value);
   };
   const bool is_message = analysis::is_message(posting);
+  text += R"({"function":)" + dump(operation.function);
   add(is_collective(posting.need) ? "root" : "peer", posting.peer);
   if (is_message) add("tag", posting.tag);
-  if (posting.bytes >= 0) object["bytes"] = posting.bytes;
+  if (posting.bytes >= 0) add("bytes", posting.bytes);
   const record::Communicator* communicator = analysis::find_communicator(mpi, posting.communicator);
-  if (communicator != nullptr) object["communicator"] = communicator->name;
-  if (!is_message && posting.number != 0) object["collective"] = posting.number;
-  return object;
+  if (communicator != nullptr) text += R"(,"communicator":)" + dump(communicator->name);
+  if (!is_message && posting.number != 0) add("collective", posting.number);
+  text += '}';
 }
 
-Json encode(const std::vector<analysis::CallRow>& rows) {
-  Json list = Json::array();
-  for (const analysis::CallRow& row : rows) {
-    Json object{{"ranks", row.ranks}, {"function", row.function}, {"details", row.details}};
-    if (!row.place.empty()) object["place"] = row.place;
-    if (row.is_cause) object["cause"] = true;
-    if (row.call != nullptr) {
-      Json& operations = object["operations"] = Json::array();
-      for (const record::Operation& operation : row.call->operations) operations.push_back(encode(*row.mpi, operation));
+void append(std::string& text, const analysis::CallRow& row) {
+  fmt::format_to(std::back_inserter(text), R"({{"ranks":[{}],"function":{},"details":{})", fmt::join(row.ranks, ","),
+                 dump(row.function), dump(row.details));
+  if (!row.place.empty()) text += R"(,"place":)" + dump(row.place);
+  if (row.is_cause) text += R"(,"cause":true)";
+  if (row.call != nullptr) {
+    text += R"(,"operations":[)";
+    for (const record::Operation& operation : row.call->operations) {
+      if (&operation != row.call->operations.data()) text += ',';
+      append(text, *row.mpi, operation);
     }
-    list.push_back(std::move(object));
+    text += ']';
   }
-  return list;
+  text += '}';
 }
 
 void add_calls_for_page(const JobView& view, Json& data) {
@@ -138,10 +144,16 @@ std::string view_as_json(const JobView& view) {
                     {"hosts", view.hosts},
                     {"groups", encode(view, view.groups)},
                     {"other_threads", encode(view, view.other_threads)},
-                    {"calls", encode(view.calls)},
                     {"not_captured", missing},
                     {"notes", view.notes}};
-  return dump(object) + '\n';
+  std::string text = dump(object);
+  text.replace(text.size() - 1, 1, R"(,"calls":[)");
+  for (const analysis::CallRow& row : view.calls) {
+    if (&row != view.calls.data()) text += ',';
+    append(text, row);
+  }
+  text += "]}\n";
+  return text;
 }
 
 std::string view_as_html(const JobView& view) {

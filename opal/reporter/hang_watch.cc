@@ -19,7 +19,7 @@ using safe::Deadline;
 // For a node that is slow to read its debug information.
 constexpr auto longest_wait_for_nodes = 8s;
 // For the other nodes to deliver their reports, before the launcher kills their ranks.
-constexpr auto last_words = 1s;
+constexpr auto last_words = 600ms;
 
 std::vector<record::Record> parse(const std::vector<std::string>& lines) {
   std::vector<record::Record> records;
@@ -32,6 +32,19 @@ std::vector<record::Record> parse(const std::vector<std::string>& lines) {
     }
   }
   return records;
+}
+
+// The one that started this rank, perhaps through scripts; 0 under another launcher.
+int find_open_mpi_daemon(int rank) {
+  for (int pid = rank; pid > 1;) {
+    const process::ProcessState state = process::state_of(pid);
+    if (state.name == "orted" || state.name == "orterun" || state.name.starts_with("mpirun") ||
+        state.name.starts_with("mpiexec"))
+      return pid;
+    if (state.name.starts_with("hydra") || state.name == "slurmstepd") break;
+    pid = state.parent;
+  }
+  return 0;
 }
 
 }  // namespace
@@ -148,6 +161,8 @@ void HangWatch::report(Capture capture, std::optional<std::vector<record::Record
     }
   }
   services_.deliver(capture, std::move(others));
+  // A launcher waits for the end of each rank's streams.
+  capture.targets.clear();
   if (ends_job_) end_job();
 }
 
@@ -156,8 +171,17 @@ void HangWatch::end_job() {
   if (spans_nodes()) wait_for(last_words);
   roster_.is_over = true;
   roster_.listen(Deadline::after({}));
-  for (const Member& member : roster_.members) {
-    if (member.line >= 0 && member.outer_pid > 0) kill(member.outer_pid, SIGKILL);
+  int daemon = 0;
+  for (Member& member : roster_.members) {
+    if (member.line < 0 || member.outer_pid <= 0) continue;
+    if (daemon == 0) daemon = find_open_mpi_daemon(member.outer_pid);
+    kill(member.outer_pid, SIGKILL);
+    member.joined.attachments = {};
+  }
+  // Open MPI 4.1 gives even dead ranks two seconds to end, node after node, in sleeps that any signal cuts short.
+  for (const auto end = Deadline::after(3s); daemon != 0 && !end.passed() && process::state_of(daemon).can_answer();
+       safe::sleep_for(20ms)) {
+    kill(daemon, SIGCHLD);
   }
 }
 

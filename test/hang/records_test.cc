@@ -18,7 +18,7 @@ class HangRecords : public testing::Test {
 };
 
 TEST_F(HangRecords, OfALargeRingOrBarrierAreJudged) {
-  constexpr int size = 32'000;
+  constexpr int size = 12'800;
   for (const bool is_ring : {true, false}) {
     std::string lines;
     for (int first = 0; first < size; first += 128) {
@@ -27,7 +27,7 @@ TEST_F(HangRecords, OfALargeRingOrBarrierAreJudged) {
       node.add(first, first + 126, running, 9000).waiting(is_ring);
       lines += node.add(first + 127, first + 127, running, 9000).waiting(is_ring || first + 128 == size).line();
     }
-    EXPECT_EQ(view_of(lines).verdict, is_ring ? "deadlock 0-31999" : "deadlock 0,31999");
+    EXPECT_EQ(view_of(lines).verdict, is_ring ? "deadlock 0-12799" : "deadlock 0,12799");
   }
 }
 

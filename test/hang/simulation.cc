@@ -195,9 +195,10 @@ record::Process Simulation::capture(int rank) const {
   }
   for (auto& [peer, with] : traffic) mpi.traffic.emplace_back(with).peer = peer;
   for (int communicator = 0; communicator < (rank < 2 ? 2 : 1); ++communicator) {
-    mpi.communicators.push_back({.id = id_of(communicator),
-                                 .size = communicator == 0 ? size() : 2,
-                                 .collectives = static_cast<uint32_t>(barriers_of(rank, communicator))});
+    mpi.communicators.push_back(std::make_shared<record::Communicator>(
+        record::Communicator{.id = id_of(communicator),
+                             .size = communicator == 0 ? size() : 2,
+                             .collectives = static_cast<uint32_t>(barriers_of(rank, communicator))}));
   }
   return {.rank = rank, .event = {.fate = record::Fate::running, .time_us = 10'000'000}, .mpi = std::move(mpi)};
 }

@@ -94,10 +94,8 @@ TEST_P(Tracking, ShowsEachRanksCallInACrashReport) {
   const Outcome outcome = sandbox.wait(job);
   write_file(sandbox.work / "job.log", outcome.err);
   for (const std::string& text : {outcome.err, sandbox.run({"rankstack", "report", "job.log"}).out}) {
-    EXPECT_THAT(text,
-                ContainsRegex("rank 2 +MPI_Send +to 3, tag 4, communicator \"MPI_COMM_WORLD\", 4 bytes +[^ ]*hangs.c"));
-    EXPECT_THAT(text, ContainsRegex("ranks 0-1,3 +MPI_Barrier communicator \"MPI_COMM_WORLD\", collective 2 +[^ ]*" +
-                                    line_of("hangs.c", "barrier")));
+    EXPECT_THAT(text, ContainsRegex("rank 2 +MPI_Send +to 3, tag 4, communicator \"MPI_COMM_WORLD\", 4 bytes"));
+    EXPECT_THAT(text, ContainsRegex("ranks 0-1,3 +MPI_Barrier communicator \"MPI_COMM_WORLD\", collective 2"));
   }
   EXPECT_EQ(view_from(sandbox, {"rankstack", "report", "job.log"}).verdict, "crash 2");
 }

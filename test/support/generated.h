@@ -48,8 +48,8 @@ class GeneratedRecord {
                      .function = operation.function,
                      .waited_us = 5'000'000,
                      .operations = {operation}}},
-          .communicators = {
-              {.id = record::world_id, .name = communicator, .size = size, .collectives = is_in_ring ? 0U : 1U}}};
+          .communicators = {std::make_shared<record::Communicator>(record::Communicator{
+              .id = record::world_id, .name = communicator, .size = size, .collectives = is_in_ring ? 0U : 1U})}};
     }
     return *this;
   }
