@@ -128,7 +128,6 @@ std::string to_json_line(const Record& record) {
   json object{{"schema", schema},
               {"job", record.job},
               {"size", or_null(record.size)},
-              {"host", record.host},
               {"time", record.time_us / std::micro::den},
               {"time_us", record.time_us},
               {"processes", encode_all<Process>(record.processes)},
@@ -145,7 +144,9 @@ std::string to_json_line(const Record& record) {
   }
   add_if_set(object, "follows_alarm", record.follows_alarm);
   add_if_set(object, "notes", record.notes);
-  return object.dump(-1, ' ', true, json::error_handler_t::replace) + '\n';
+  // A reader knows the start of a line by its first member, even after one that was cut short.
+  const auto dump = [](const json& value) { return value.dump(-1, ' ', true, json::error_handler_t::replace); };
+  return fmt::format("{{\"host\":{},{}\n", dump(record.host), std::string_view(dump(object)).substr(1));
 }
 
 std::string pack(const dwarf::Symbolized& symbolized) { return to_bytes(symbolized); }

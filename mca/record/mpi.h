@@ -18,7 +18,8 @@ struct Call {
   int thread = 0;
   std::string function;
   int64_t waited_us = 0;
-  bool is_polling = false;  // it is called again and again, and nothing has completed
+  bool is_polling = false;    // it is called again and again, and nothing has completed
+  bool has_returned = false;  // by the time when the rest was read
   bool needs_only_one = false;
   bool has_more = false;  // operations that are not known, or not listed
   std::vector<Operation> operations;

@@ -90,6 +90,7 @@ std::vector<T> read_list(const json& object, const char* name, T (*read)(const j
 json encode(const Call& call) {
   json object{{"thread", call.thread}, {"function", call.function}, {"waited_us", call.waited_us}};
   add_if_set(object, "polling", call.is_polling);
+  add_if_set(object, "returned", call.has_returned);
   add_if_set(object, "any", call.needs_only_one);
   add_if_set(object, "more", call.has_more);
   add_list(object, "operations", call.operations);
@@ -101,6 +102,7 @@ Call read_call(const json& object) {
           .function = optional_member<std::string>(object, "function"),
           .waited_us = time_member(object, "waited_us", 0),
           .is_polling = optional_member<bool>(object, "polling"),
+          .has_returned = optional_member<bool>(object, "returned"),
           .needs_only_one = optional_member<bool>(object, "any"),
           .has_more = optional_member<bool>(object, "more"),
           .operations = read_list(object, "operations", read_operation)};

@@ -26,7 +26,8 @@ safe::Deadline Watchdog::look() {
   if (pmpi::books != nullptr && pmpi::books->counts.is_open) {
     for (pmpi::Caller& caller : std::span(pmpi::books->callers).first(pmpi::books->counts.callers)) {
       pmpi::observe(caller, now);
-      longest = std::max(longest, pmpi::time_waited(caller, now));
+      // Another tool may have a thread that waits for as long as the job runs.
+      if (!pmpi::is_helper(*pmpi::books, caller.thread)) longest = std::max(longest, pmpi::time_waited(caller, now));
     }
   }
   const safe::Duration waited(std::min(longest, is_overdue_ ? INT64_MAX : now - awake_since_));

@@ -58,6 +58,7 @@ class HangFinder {
 
   // Not in a call such as MPI_Isend, or a collective of its own.
   bool needs_others(Place place, const record::Call& call) const {
+    if (call.has_returned) return false;
     return call.is_finalize() || call.has_more || call.is_polling ||
            std::ranges::any_of(call.operations, [&](const record::Operation& operation) {
              const record::Communicator* communicator =
@@ -116,7 +117,9 @@ class HangFinder {
   }
 
   void describe_delay() {
-    const auto has_waited = [&](const record::Call& call) { return call.waited_us + extra_us_ >= settling_time_us; };
+    const auto has_waited = [&](const record::Call& call) {
+      return !call.has_returned && call.waited_us + extra_us_ >= settling_time_us;
+    };
     Marks is_held_up(ranks_.size());
     for (Place place = 0; place < ranks_.size(); ++place) {
       is_held_up[place] =

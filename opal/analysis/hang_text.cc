@@ -101,7 +101,7 @@ class HangTeller {
     const record::Process& process = *ranks_[place_of(rank)].process;
     if (process.event.fate == record::Fate::stopped) return {"is stopped", "are stopped"};
     if (!process.mpi || process.event.fate == record::Fate::unresponsive) return {"does not answer", "do not answer"};
-    if (!process.mpi->calls.empty())
+    if (!std::ranges::all_of(process.mpi->calls, &record::Call::has_returned))
       return {"is in a call that needs no other rank", "are in calls that need no other rank"};
     return {"is not waiting in MPI", "are not waiting in MPI"};
   }

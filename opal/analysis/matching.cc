@@ -27,7 +27,7 @@ const Traffic* traffic_with(const record::Mpi* mpi, int peer) {
 void for_each_pending(const record::Mpi& mpi, const auto& visit) {
   for (const record::Operation& operation : mpi.receives) visit(operation.posting);
   for (const record::Call& call : mpi.calls) {
-    if (call.is_polling) continue;
+    if (call.is_polling || call.has_returned) continue;
     for (const record::Operation& operation : call.operations) visit(operation.posting);
   }
 }

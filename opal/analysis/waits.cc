@@ -33,9 +33,9 @@ Waits::Waits(const RankTable& ranks, int64_t extra_us)
     bool is_free = mpi->is_active;
     Nodes calls;
     for (const record::Call& call : mpi->calls) {
-      is_free |= call.is_polling || call.waited_us + extra_us < settling_time_us;
+      is_free |= call.is_polling || call.has_returned || call.waited_us + extra_us < settling_time_us;
       // No rank has anything more to hope from that thread.
-      if (!call.is_finalize()) calls.push_back(add_call(place, call));
+      if (!call.is_finalize() && !call.has_returned) calls.push_back(add_call(place, call));
     }
     graph.set_wait(place, calls, is_free);
   }

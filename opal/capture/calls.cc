@@ -62,7 +62,11 @@ class BookReader {
     const auto callers = copy<pmpi::Caller>(offsetof(Books, callers), counts[0].callers, glance_.has_moved.size());
     for (size_t index = 0; index < callers.size(); ++index) {
       mpi_.is_active |= glance_.has_moved[index];
-      if (!glance_.has_moved[index]) add_call(callers[index]);
+      if (glance_.has_moved[index]) {
+        add_glimpse(callers[index].thread, index);
+      } else {
+        add_call(callers[index]);
+      }
     }
     add_receives();
     add_communicators(counts[0].scopes);
@@ -114,6 +118,20 @@ class BookReader {
       add_operations(caller, call);
     }
     mpi_.calls.push_back(std::move(call));
+  }
+
+  // It is only to be shown: the counts are of a later moment.
+  void add_glimpse(int thread, size_t index) {
+    const auto glimpses = copy<pmpi::Glimpse>(offsetof(Books, glimpses) + index * sizeof(pmpi::Glimpse), 1, 1);
+    if (glimpses.empty() || glimpses[0].time < glance_.start || glimpses[0].waited == 0) return;
+    const pmpi::Glimpse& glimpse = glimpses[0];
+    record::Call& call = mpi_.calls.emplace_back(record::Call{.thread = thread,
+                                                              .function = row_of(glimpse.function).name.data(),
+                                                              .has_returned = true,
+                                                              .has_more = glimpse.has_more});
+    for (const pmpi::Operation& operation : std::span(glimpse.operations).first(std::min<size_t>(glimpse.count, 2))) {
+      call.operations.push_back(convert(operation));
+    }
   }
 
   void add_operations(const pmpi::Caller& caller, record::Call& call) {

@@ -53,7 +53,7 @@ bool starts_helper_thread() {
   if (initializing_thread == __builtin_thread_pointer()) return true;
   const int thread = gettid();
   const auto is_in_call = [&](const Caller& caller) { return caller.thread == thread && caller.frame != 0; };
-  return std::ranges::count(std::span(books->helpers).first(books->counts.helpers), thread) != 0 ||
+  return is_helper(*books, thread) ||
          std::ranges::any_of(std::span(books->callers).first(books->counts.callers), is_in_call);
 }
 

@@ -63,8 +63,13 @@ bool HangWatch::is_hanging() const {
   });
 }
 
+bool HangWatch::has_failed_rank() const {
+  return std::ranges::any_of(
+      roster_.members, [](const Member& member) { return record::is_own_doing(member.fate) && member.line >= 0; });
+}
+
 bool HangWatch::has_new_alarm() const {
-  return !is_hanging() && std::ranges::any_of(roster_.members, [](const Member& member) {
+  return !is_hanging() && !has_failed_rank() && std::ranges::any_of(roster_.members, [](const Member& member) {
     return member.waits_since && member.fate == record::Fate::running;
   });
 }
@@ -77,8 +82,7 @@ bool HangWatch::spans_nodes() const {
 bool HangWatch::wait_for(safe::Duration time) {
   const auto end = Deadline::after(time);
   for (bool is_first = true; !roster_.is_over && !roster_.has_news() && !roster_.is_deserted(); is_first = false) {
-    if (!is_first && end.passed())
-      return std::ranges::none_of(roster_.members, [](const Member& each) { return record::is_own_doing(each.fate); });
+    if (!is_first && end.passed()) return !has_failed_rank();
     roster_.listen(end);
   }
   return false;
@@ -99,18 +103,25 @@ Deadline HangWatch::act() {
   return spans_nodes() ? next_look_ : Deadline::after(24h);
 }
 
-void HangWatch::raise_alarm() {
-  Capture capture = services_.capture();
-  const bool is_confirmed = std::ranges::any_of(capture.record.processes, [&](const record::Process& process) {
-    return process.mpi && std::ranges::any_of(process.mpi->calls, [&](const record::Call& call) {
-             return std::chrono::microseconds(call.waited_us) >= timeout_;
-           });
-  });
-  // The call has just returned, or was left by an exception.
-  if (!is_confirmed || !wait_for(0s)) {
-    for (Member& member : roster_.members) member.waits_since.reset();
-    return;
+// The call may just have returned, or have been left by an exception.
+void HangWatch::drop_false_alarms(const Capture& capture, std::chrono::steady_clock::time_point time) {
+  auto process = capture.record.processes.begin();
+  for (const capture::Target& target : capture.targets) {
+    const std::optional<record::Mpi>& mpi = (process++)->mpi;
+    const auto member = std::ranges::find(roster_.members, key_of(target.request), &Member::key);
+    if (!mpi || member == roster_.members.end() || member->waits_since > time - timeout_) continue;
+    const auto is_overdue = [&](const record::Call& call) {
+      return std::chrono::microseconds(call.waited_us) >= timeout_;
+    };
+    if (std::ranges::none_of(mpi->calls, is_overdue)) member->waits_since.reset();
   }
+}
+
+void HangWatch::raise_alarm() {
+  const auto start = std::chrono::steady_clock::now();
+  Capture capture = services_.capture();
+  drop_false_alarms(capture, start);
+  if (!wait_for(0s) || !has_new_alarm()) return;
 
   if (spans_nodes()) {
     const node::Identity& identity = roster_.members.front().joined.request->identity;
@@ -168,9 +179,10 @@ void HangWatch::report(Capture capture, std::optional<std::vector<record::Record
 
 // By a signal that no rank can survive or turn into a success, and at which every launcher ends the job.
 void HangWatch::end_job() {
-  if (spans_nodes()) wait_for(last_words);
+  wait_for(spans_nodes() ? last_words : 0ms);
+  // It is being reported, and will end the job itself.
+  if (has_failed_rank()) return;
   roster_.is_over = true;
-  roster_.listen(Deadline::after({}));
   int daemon = 0;
   for (Member& member : roster_.members) {
     if (member.line < 0 || member.outer_pid <= 0) continue;

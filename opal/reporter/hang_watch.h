@@ -28,10 +28,12 @@ class HangWatch {
   bool is_hanging() const;
 
  private:
+  bool has_failed_rank() const;
   bool has_new_alarm() const;
   bool spans_nodes() const;
   // Returns false if the job has meanwhile failed or ended.
   bool wait_for(safe::Duration time);
+  void drop_false_alarms(const Capture& capture, std::chrono::steady_clock::time_point time);
   void raise_alarm();
   void attend(node::HangMeeting& meeting);
   void report(Capture capture, std::optional<std::vector<record::Record>> others);

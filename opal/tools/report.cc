@@ -86,7 +86,13 @@ void examine(Source& source) {
     return;
   }
   // A folder may hold cores and checkpoints with such names too.
-  source.is_log = source.was_named || safe::first(start, 200).find("] *** Process ") != std::string_view::npos;
+  const bool is_report = safe::first(start, 200).find("] *** Process ") != std::string_view::npos;
+  source.is_log = source.was_named || is_report;
+  // So may a job's log, as job.12.345; a report has its own process in front of its lines.
+  const bool has_its_pid =
+      source.pid &&
+      safe::first(start, start.find('\n')).find(fmt::format(":{:05}] ", *source.pid)) != std::string_view::npos;
+  if (!has_its_pid && !safe::base_name(source.path).starts_with("stacktrace.")) source.rank = source.pid = std::nullopt;
   if (source.path == "-" || !S_ISREG(status.st_mode)) {
     source.log = start;
     source.pipe = std::move(fd);

@@ -102,6 +102,20 @@ TEST_P(Tracking, ShowsEachRanksCallInACrashReport) {
 
 INSTANTIATE_TEST_SUITE_P(, Tracking, testing::Values(run_4, run_5, run_mpich), testing::PrintToStringParamName());
 
+using BusyJob = HungJobs;
+
+TEST_F(BusyJob, IsRunningAndShowsCallsThatDoNotLast) {
+  SKIP_WITHOUT(Mpi::openmpi4);
+  start(run_4, {build_hangs(Mpi::openmpi4), "chatter"});
+  ready_ranks(sandbox, 4);
+  EXPECT_TRUE(eventually([&] {
+    const View view = settle_on("running");
+    return HasFailure() || view.outcome.out.find(R"({"function":"MPI_Allreduce","bytes":4)") != std::string::npos;
+  }));
+  let_go();
+  EXPECT_EQ(sandbox.wait(job).exit_code(), 0);
+}
+
 using Mpi4py = HungJobs;
 
 TEST_F(Mpi4py, IsFoundDeadlockedUnlessItHasAnotherThread) {

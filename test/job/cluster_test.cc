@@ -10,12 +10,13 @@ namespace {
 
 using testing::StartsWith;
 
-// `settle` waits until the ranks of a job that sleeps have all got there.
+// `settle` waits until the ranks of a job that sleeps have all got there, and the verdict is $SETTLED.
 constexpr const char* functions = R"(
   settle() {
     until [ $(ls | grep -c '^ready') = 4 ]; do sleep 0.01; done
     until rm -rf now; "$@" rankstack snapshot --save now; rankstack report now --format folded >folded
-      grep -q 'usleep 1$' folded && grep -q 'Barrier 3$' folded; do :; done
+      grep -q 'usleep 1$' folded && grep -q 'Barrier 3$' folded &&
+      rankstack report now | grep -q "^Verdict: $SETTLED"; do :; done
   }
 )";
 
@@ -79,9 +80,11 @@ TEST_P(TwoHosts, BlameOnlyTheRankThatFailedFirst) {
 }
 
 TEST_P(TwoHosts, AreMergedInASnapshotAndAtATimeLimit) {
+  sandbox.environment["SETTLED"] = GetParam().has_run ? "stalled" : "running";
   run("job sleep 3 & settle on_each_host; kill $!; wait");
   const View before = view_from(sandbox, {"rankstack", "report", "now"});
-  EXPECT_THAT(before.summary, HasSubstr("Ranks 0-3 on 2 nodes are running"));
+  EXPECT_THAT(before.summary,
+              HasSubstr(GetParam().has_run ? "ranks 0-2 have waited for it" : "Ranks 0-3 on 2 nodes are running"));
   EXPECT_THAT(before.groups, ElementsAre(StartsWith("3: main"), "0-2: " + in_barrier()));
   const View after = view_from(sandbox);
   EXPECT_EQ(after.groups, before.groups) << after << outcome;
@@ -175,11 +178,12 @@ TEST_F(Slurm, SrunGivesEachVerdict) {
 }
 
 TEST_F(Slurm, SnapshotMergesTheNodesAndScancelIsATermination) {
+  sandbox.environment["SETTLED"] = "stalled";
   run("submit; rankstack snapshot $(grep -l '^srun$' /proc/[0-9]*/comm | cut -d/ -f3 | head -1) >of-srun; scancel $id; "
       "drain");
-  expect("now", "running");
+  expect("now", "stalled 3");
   expect(".", "terminated 0-3");
-  EXPECT_THAT(read_file(sandbox.work / "of-srun"), ContainsRegex("Ranks .* are running"));
+  EXPECT_THAT(read_file(sandbox.work / "of-srun"), ContainsRegex("Verdict: (waiting|stalled)"));
 }
 
 // Slurm looks at the time only every 30 seconds.

@@ -92,6 +92,8 @@ TEST_P(Snapshot, PutsTheOddRankFirstWhicheverPidIsGiven) {
 }
 
 TEST_P(Snapshot, NamesAStoppedRankAndLeavesItStopped) {
+  // Otherwise the verdict would change with the time for which the ranks have waited.
+  sandbox.set("opal_stacktrace_calls", "false");
   const int launcher = start_sleeping(3);
   view_of(launcher);
   kill(pids[2], SIGSTOP);
@@ -166,6 +168,8 @@ class SnapshotAlone : public testing::Test {
 };
 
 TEST_F(SnapshotAlone, FindsTheOneJobAndRefusesToGuessAmongTwo) {
+  // Otherwise the verdict would change with the time for which the ranks have waited.
+  sandbox.set("opal_stacktrace_calls", "false");
   const Outcome outcome = run(R"(rankstack snapshot; start one rankstack run $program sleep; rankstack snapshot
                                  start two $program sleep; rankstack snapshot; echo $?)");
   EXPECT_THAT(outcome.out, AllOf(StartsWith("Verdict: running. Nothing has failed. Ranks 0-2 on near are running"),
@@ -178,6 +182,8 @@ TEST_F(SnapshotAlone, FindsTheOneJobAndRefusesToGuessAmongTwo) {
 
 // The kernel then refuses ptrace, and all of /proc that needs it.
 TEST_F(SnapshotAlone, WorksOnRanksThatTheirOwnUserMayNotRead) {
+  // Otherwise the verdict would change with the time for which the ranks have waited.
+  sandbox.set("opal_stacktrace_calls", "false");
   const Outcome outcome = run(R"(start one rankstack run $program is_undumpable; cat /proc/$(cat one/ready.1)/maps
                                  until rankstack snapshot | tee view | grep -q usleep; do :; done; cat view)");
   EXPECT_THAT(outcome.err, HasSubstr("maps: Permission denied"));

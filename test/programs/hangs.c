@@ -341,6 +341,13 @@ static void busy(void) {
   }
 }
 
+static void chatter(void) {
+  for (int is_over = 0; !is_over;) {
+    const int is_told = access("go", F_OK) == 0;
+    MPI_Allreduce(&is_told, &is_over, 1, MPI_INT, MPI_MAX, WORLD);
+  }
+}
+
 static void overlap(void) {
   MPI_Request request;
   int is_done;
@@ -426,6 +433,7 @@ static const struct {
              CASE(transfer),
              CASE(slow_callback),
              CASE(busy),
+             CASE(chatter),
              CASE(overlap),
              CASE(jump),
              CASE(slow_twice),

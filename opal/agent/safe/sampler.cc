@@ -156,8 +156,9 @@ bool answer_sample_timer(const siginfo_t& info, const safe::cpu::Registers& regi
   if (round->is_open) {
     const auto wanted = std::ranges::find(round->wanted, safe::thread_id(), &Wanted::thread);
     run_on_own_stack([&] {
-      if (wanted != round->wanted.end() && !wanted->is_done.exchange(true))
-        round->writer->add_whole(state_of_this_thread(registers));
+      if (wanted == round->wanted.end() || wanted->is_done.exchange(true)) return;
+      pmpi::take_glimpse();
+      round->writer->add_whole(state_of_this_thread(registers));
     });
   }
   --round->answering;

@@ -2,6 +2,7 @@
 // can be read from outside the process, or from a copy. Only the pages that are used cost memory.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -48,6 +49,16 @@ struct alignas(64) Caller {
   std::atomic<uint32_t> seen_turn;
   std::atomic<int64_t> seen_at;
   std::atomic<int> thread;  // 0 if this one is free
+};
+
+// A thread's call at the moment when its own stack was sampled.
+struct Glimpse {
+  int64_t time;
+  int64_t waited;
+  Id function;
+  uint8_t count;
+  bool has_more;
+  std::array<Operation, 2> operations;
 };
 
 struct Scope;
@@ -107,10 +118,16 @@ struct Books {
   } counts;
   std::array<int, 256> helpers;  // the threads that MPI has started
   std::array<Caller, 1024> callers;
+  std::array<Glimpse, 1024> glimpses;  // one for each caller
   std::array<Scope, 4096> scopes;
   std::array<record::Traffic, 16384> accounts;
   HandleTable<Request, 4> requests;
 };
+
+inline bool is_helper(const Books& of, int thread) {
+  const auto* end = of.helpers.begin() + std::min<size_t>(of.counts.helpers, of.helpers.size());
+  return std::find(of.helpers.begin(), end, thread) != end;
+}
 
 // Null unless this process has them.
 inline Books* books;

@@ -42,14 +42,13 @@ bool is_parked(int tasks, int thread) {
 // Nothing if a thread is free to begin a call. Otherwise a sum that changes when one of those that are parked has run.
 std::optional<uint64_t> sum_up_parked_threads(int tasks) {
   const auto callers = used(books->callers, books->counts.callers);
-  const auto helpers = used(books->helpers, books->counts.helpers);
   std::optional<uint64_t> sum = 0;
   const int error = safe::for_each_entry("/proc/self/task", [&](std::string_view name) {
     const std::optional<int> thread = safe::parse_number<int>(name);
     if (!thread || !sum) return;
     const auto caller = std::ranges::find_if(callers, [&](const Caller& each) { return each.thread == thread; });
     if (caller != callers.end() ? caller->stage == Stage::inside || caller->finalizing_since != 0
-                                : !books->counts.lets_all_threads_call || std::ranges::count(helpers, *thread) != 0)
+                                : !books->counts.lets_all_threads_call || is_helper(*books, *thread))
       return;
     const node::ThreadStatus status = node::read_thread_status(tasks, *thread);
     if (status.name.data() == node::attendant_name) return;
@@ -74,22 +73,43 @@ int64_t time_on_call_clock() {
   return time.tv_sec * std::nano::den + time.tv_nsec;
 }
 
+void take_glimpse() {
+  if (books == nullptr) return;
+  const auto callers = used(books->callers, books->counts.callers);
+  const int thread = safe::thread_id();
+  const auto caller = std::ranges::find_if(callers, [&](const Caller& each) { return each.thread == thread; });
+  if (caller == callers.end()) return;
+  Glimpse& glimpse = books->glimpses[caller - callers.begin()];
+  const int64_t now = time_on_call_clock();
+  glimpse = {now,
+             caller->stage == Stage::inside ? time_waited(*caller, now) : 0,
+             caller->function,
+             caller->own_count,
+             false,
+             caller->own};
+  uint32_t next = caller->first_request;
+  for (; next != 0 && glimpse.count < glimpse.operations.size(); next = books->requests.values[next - 1].next) {
+    glimpse.operations[glimpse.count++] = books->requests.values[next - 1].operation;
+  }
+  glimpse.has_more = next != 0 || caller->unknown_requests != 0;
+}
+
 Glancer::Glancer() {
   if (books == nullptr) return;
-  const int64_t now = time_on_call_clock();
   for (; count_ < used(books->callers, books->counts.callers).size(); ++count_) {
     marks_[count_] = mark_of(books->callers[count_]);
-    observe(books->callers[count_], now);
+    observe(books->callers[count_], start_);
   }
 }
 
 Glance Glancer::finish(safe::FunctionRef<void(const void* start, size_t size)> copy) const {
-  Glance glance{.time = time_on_call_clock(), .has_free_thread = has_free_thread()};
+  Glance glance{.start = start_, .time = time_on_call_clock(), .has_free_thread = has_free_thread()};
   const auto copy_used = [&](const auto& all, uint32_t count) { copy(all.data(), used(all, count).size_bytes()); };
   // The counts come first, so they promise no more than is copied.
   copy(&books->counts, sizeof books->counts);
   copy(&books->requests.deepest, sizeof books->requests.deepest);
   copy_used(books->callers, books->counts.callers);
+  copy_used(books->glimpses, books->counts.callers);
   copy_used(books->scopes, books->counts.scopes);
   copy_used(books->accounts, books->counts.accounts);
   const uint32_t slots = books->requests.slots_down_to(books->requests.deepest);
