@@ -91,9 +91,10 @@ mca_backtrace_rankstack_so_LINK = $(in_rank_link) -Wl,--version-script,$(srcdir)
 reporterexecdir = $(libdir)/rankstack
 reporterexec_PROGRAMS = rankstack-reporter
 rankstack_reporter_SOURCES = \
-  %D%/reporter/deliver.cc %D%/reporter/deliver.h %D%/reporter/hang_watch.cc %D%/reporter/hang_watch.h \
-  %D%/reporter/keep.cc %D%/reporter/keep.h %D%/reporter/main.cc %D%/reporter/roll_call.cc %D%/reporter/roll_call.h \
-  %D%/reporter/serve.cc %D%/reporter/serve.h %D%/reporter/surroundings.cc %D%/reporter/surroundings.h
+  %D%/reporter/deliver.cc %D%/reporter/deliver.h %D%/reporter/end_job.cc %D%/reporter/end_job.h \
+  %D%/reporter/hang_watch.cc %D%/reporter/hang_watch.h %D%/reporter/keep.cc %D%/reporter/keep.h \
+  %D%/reporter/main.cc %D%/reporter/roll_call.cc %D%/reporter/roll_call.h %D%/reporter/serve.cc \
+  %D%/reporter/serve.h %D%/reporter/surroundings.cc %D%/reporter/surroundings.h
 rankstack_reporter_LDADD = $(own_libraries)
 rankstack_reporter_DEPENDENCIES = $(own_archives)
 

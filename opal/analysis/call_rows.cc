@@ -44,7 +44,9 @@ std::string describe(const record::Mpi& mpi, const record::Call& call, const Han
     const auto found = hang.obstacles.find(operation);
     return found == hang.obstacles.end() ? 0 : 1 + static_cast<int>(found->second);
   };
-  const int most_blame = shown.size() > 1 ? blame_of(std::ranges::max(shown, {}, blame_of)) : 0;
+  // Both halves of an exchange are needed to see that its peers are the wrong way round.
+  const int most_blame =
+      shown.size() > 1 && shown[0]->function != call.function ? blame_of(std::ranges::max(shown, {}, blame_of)) : 0;
   std::erase_if(
       shown, [&](const record::Operation* operation) { return most_blame != 0 && blame_of(operation) != most_blame; });
   shown.resize(std::min(shown.size(), most_shown));
@@ -52,7 +54,7 @@ std::string describe(const record::Mpi& mpi, const record::Call& call, const Han
   std::vector<std::string> parts;
   for (const record::Operation* operation : shown) {
     const std::string text = describe(mpi, *operation);
-    parts.push_back(operation->function == call.function ? text : operation->function + ' ' + text);
+    parts.push_back(operation->function == call.function ? text : fmt::format("for {} {}", operation->function, text));
   }
   if (call.has_more) {
     parts.emplace_back(shown.empty() ? "requests that are not tracked" : "and more");
@@ -86,16 +88,20 @@ class RowMaker {
 
   // A log's last word on each rank counts.
   void add_told(std::span<const Sighting> sightings) {
-    std::map<int, std::pair<const record::Told*, const record::Told::Call*>> last;
+    std::map<int, const record::Told::Call*> last;
     const record::Record* before = nullptr;
     for (const Sighting& sighting : sightings) {
       if (std::exchange(before, sighting.record) == sighting.record) continue;
       for (const record::Told::Call& call : sighting.record->told.calls) {
-        for (const int rank : call.ranks) last[rank] = {&sighting.record->told, &call};
+        for (const int rank : call.ranks) {
+          const record::Told::Call*& known = last[rank];
+          // The node that gave the verdict has told of it already, and with its place.
+          if (known == nullptr || known->details != call.details || !call.place.empty()) known = &call;
+        }
       }
     }
     for (const auto& [rank, found] : last) {
-      const record::Told::Call& call = *found.second;
+      const record::Told::Call& call = *found;
       join({{rank}, call.function, call.details, call.place, std::ranges::binary_search(hang_.ranks, rank)});
     }
   }

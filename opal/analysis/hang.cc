@@ -141,6 +141,13 @@ class HangFinder {
     hang_.ranks = ranks_of(stalled.empty() ? waiting : stalled);
     std::erase_if(waiting, [&](Place place) { return !is_held_up[place]; });
     if (!stalled.empty()) hang_.behind = ranks_of(waiting);
+
+    // While a slow rank explains the wait, a message with another tag is most likely one for later.
+    std::vector<Waits::Obstacle> obstacles;
+    std::ranges::copy_if(waits_.obstacles, std::back_inserter(obstacles), [&](const Waits::Obstacle& obstacle) {
+      return stalled.empty() || obstacle.disagreement != nullptr;
+    });
+    hang_.near_misses = describe_near_misses(ranks_, waits_.matcher, obstacles);
   }
 
   const RankTable& ranks_;

@@ -30,6 +30,15 @@ std::string describe_time(int64_t time_us) {
                         : fmt::format("{} h {} min", seconds / 3600, seconds / 60 % 60);
 }
 
+// After "has".
+std::string_view doubt_about(const record::Mpi& mpi) {
+  if (std::ranges::any_of(mpi.calls, &record::Call::is_polling)) return "only polled, and may yet do something else";
+  if (mpi.is_active && std::ranges::any_of(mpi.calls, &record::Call::is_finalize))
+    return "a callback or a thread that may yet send";
+  if (mpi.is_active) return "a thread that may yet send";
+  return mpi.has_lost_count ? "messages that could not be counted" : "";
+}
+
 class HangTeller {
  public:
   HangTeller(const Hang& hang, const RankTable& ranks) : hang_(hang), ranks_(ranks) {}
@@ -53,9 +62,7 @@ class HangTeller {
       parts.push_back(fmt::format("{} behind {}{}", subject(hang_.behind, "waits", "wait"), pronoun(hang_.ranks),
                                   in_calls(hang_.behind)));
     }
-    std::string text = fmt::format("{}.", fmt::join(parts, "; "));
-    for (const std::string& near_miss : hang_.near_misses) text += ' ' + near_miss;
-    return text;
+    return fmt::format("{}.", fmt::join(parts, "; "));
   }
 
   std::string tell_of_stall() const {
@@ -79,18 +86,14 @@ class HangTeller {
   }
 
   std::string tell_of_wait() const {
-    Ranks polling;
-    Ranks threaded;
-    for (const int rank : hang_.ranks) {
-      const record::Mpi& mpi = *ranks_.mpi(place_of(rank));
-      const bool polls = std::ranges::any_of(mpi.calls, &record::Call::is_polling);
-      if (polls || mpi.is_active) (polls ? polling : threaded).push_back(rank);
-    }
+    std::map<std::string_view, Ranks> by_doubt;
+    for (const int rank : hang_.ranks) by_doubt[doubt_about(*ranks_.mpi(place_of(rank)))].push_back(rank);
     std::string text =
         fmt::format("{}{} for {}, and no deadlock is proved", subject(hang_.ranks, "has waited", "have waited"),
                     in_calls(hang_.ranks), longest_wait(hang_.ranks));
-    if (!polling.empty()) text += "; " + subject(polling, "is", "are") + " polling, and may yet do something else";
-    if (!threaded.empty()) text += "; " + subject(threaded, "has", "have") + " a thread that may yet send";
+    for (const auto& [doubt, ranks] : by_doubt) {
+      if (!doubt.empty()) text += fmt::format("; {} {}", subject(ranks, "has", "have"), doubt);
+    }
     return text + '.';
   }
 
@@ -132,12 +135,12 @@ class HangTeller {
 
 std::string describe_hang(const Hang& hang, const RankTable& ranks) {
   const HangTeller teller(hang, ranks);
-  switch (hang.kind) {
-    case Hang::Kind::deadlock: return teller.tell_of_deadlock();
-    case Hang::Kind::stalled: return teller.tell_of_stall();
-    case Hang::Kind::waiting: return teller.tell_of_wait();
-    default: return {};
-  }
+  std::string text;
+  if (hang.kind == Hang::Kind::deadlock) text = teller.tell_of_deadlock();
+  if (hang.kind == Hang::Kind::stalled) text = teller.tell_of_stall();
+  if (hang.kind == Hang::Kind::waiting) text = teller.tell_of_wait();
+  for (const std::string& near_miss : hang.near_misses) text += ' ' + near_miss;
+  return text;
 }
 
 std::string describe_passed_hang(const record::Alarm& alarm) {

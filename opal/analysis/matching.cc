@@ -12,6 +12,8 @@ bool accepts(const Posting& receive, Envelope envelope) {
   return receive.communicator == envelope.communicator && (receive.tag == record::any || receive.tag == envelope.tag);
 }
 
+bool may_be_equal(int one, int other) { return one == other || one == record::any || other == record::any; }
+
 bool is_incomplete(const record::Mpi& mpi) { return mpi.has_more_traffic || mpi.has_lost_count; }
 
 // Null if it is not known.
@@ -30,6 +32,52 @@ void for_each_pending(const record::Mpi& mpi, const auto& visit) {
     if (call.is_polling || call.has_returned) continue;
     for (const record::Operation& operation : call.operations) visit(operation.posting);
   }
+}
+
+using Kinds = std::vector<std::pair<Envelope, uint32_t>>;
+
+// If they are all alike, their sums give their tag away.
+std::optional<Envelope> find_common_envelope(Tally messages, const record::Mpi& sender) {
+  for (const auto& communicator : sender.communicators) {
+    const Envelope envelope{communicator->id, static_cast<int>(messages.tags / messages.count)};
+    if (Tally::of(envelope, messages.count) == messages) return envelope;
+  }
+  return std::nullopt;
+}
+
+Kinds one_of_each(std::span<const Envelope> envelopes) {
+  Kinds kinds;
+  for (const Envelope envelope : envelopes) kinds.emplace_back(envelope, 1);
+  return kinds;
+}
+
+Tally sum_of(std::span<const Envelope> envelopes) {
+  Tally sum;
+  for (const Envelope envelope : envelopes) sum = sum + Tally::of(envelope);
+  return sum;
+}
+
+// Which messages have these sums; the sum of hashes tells a right guess from a wrong one. They are usually the last
+// that were sent, or all alike, or those that the receiver waits for, with one missing or mistaken.
+Kinds guess_kinds(Tally left, std::span<const Envelope> last_sent, std::span<const Envelope> wanted,
+                  const record::Mpi& sender) {
+  for (const std::span<const Envelope> candidates : {last_sent, wanted}) {
+    if (left.count <= candidates.size() && sum_of(candidates.first(left.count)) == left)
+      return one_of_each(candidates.first(left.count));
+  }
+  if (!last_sent.empty() && Tally::of(last_sent[0], left.count) == left) return {{last_sent[0], left.count}};
+  if (const auto common = find_common_envelope(left, sender)) return {{*common, left.count}};
+
+  const Tally surplus = left - sum_of(wanted);
+  for (size_t index = 0; index < wanted.size(); ++index) {
+    const Tally other = surplus + Tally::of(wanted[index]);
+    const std::optional<Envelope> instead = other.count == 1 ? find_common_envelope(other, sender) : std::nullopt;
+    if (!instead && other != Tally()) continue;
+    Kinds kinds = one_of_each(wanted);
+    kinds[index] = {instead.value_or(Envelope()), other.count};
+    return kinds;
+  }
+  return {};
 }
 
 }  // namespace
@@ -66,21 +114,14 @@ std::optional<Matcher::Unreceived> Matcher::find_unreceived(Place sender, Place 
       found.recent[out->sent.count - send.number] = {send.communicator, send.tag};
   });
 
-  // They are usually the last ones; or else all alike, so that their sums give their tag away.
-  Tally sum;
-  for (const auto& [age, envelope] : found.recent) {
-    if (sum.count == left.count) break;
-    sum = sum + Tally::of(envelope);
-    found.kinds.emplace_back(envelope, 1);
-  }
-  if (sum == left) return found;
-  found.kinds.clear();
-  std::vector<Envelope> guesses{found.recent[0]};
-  for (const auto& communicator : ranks_.mpi(sender)->communicators) {
-    guesses.push_back({communicator->id, static_cast<int>(left.tags / left.count)});
-  }
-  const auto right = std::ranges::find(guesses, left, [&](Envelope each) { return Tally::of(each, left.count); });
-  if (right != guesses.end()) found.kinds = {{*right, left.count}};
+  std::vector<Envelope> last_sent;
+  for (const auto& [age, envelope] : found.recent) last_sent.push_back(envelope);
+  std::vector<Envelope> wanted;
+  for_each_pending(*ranks_.mpi(receiver), [&](const Posting& receive) {
+    if (receive.need == record::Need::message && receive.peer == ranks_.rank(sender))
+      wanted.push_back({receive.communicator, receive.tag});
+  });
+  found.kinds = guess_kinds(left, last_sent, wanted, *ranks_.mpi(sender));
   return found;
 }
 
@@ -104,21 +145,41 @@ std::optional<uint64_t> Matcher::count_from_all(Place receiver, const Posting& r
 
 Match Matcher::match_receive(Place receiver, const Posting& receive, std::span<const Place> members) {
   std::optional<uint64_t> count;
+  bool is_exact = false;
   if (receive.peer == record::any) {
     count = count_from_all(receiver, receive, members);
   } else if (const auto sender = ranks_.find(receive.peer); sender && std::ranges::binary_search(members, *sender)) {
-    if (const auto unreceived = find_unreceived(*sender, receiver)) count = unreceived->most_matching(receive);
+    const std::optional<Unreceived> unreceived = find_unreceived(*sender, receiver);
+    if (unreceived) count = unreceived->most_matching(receive);
+    is_exact = unreceived && !unreceived->kinds.empty() && !ranks_.mpi(receiver)->has_more_receives;
   }
   if (!count) return Match::possible;
   if (*count == 0) return Match::none;
   // Those that were posted earlier are served first.
-  uint64_t earlier = 0;
+  uint64_t twins = 0;
+  uint64_t rivals = 0;
   for_each_pending(*ranks_.mpi(receiver), [&](const Posting& other) {
-    earlier += other.need == record::Need::message && other.communicator == receive.communicator &&
-               other.peer == receive.peer && other.tag == receive.tag &&
-               record::is_before(other.number, receive.number);
+    if (other.need != record::Need::message || other.communicator != receive.communicator ||
+        !record::is_before(other.number, receive.number))
+      return;
+    twins += other.peer == receive.peer && other.tag == receive.tag;
+    rivals += may_be_equal(other.peer, receive.peer) && may_be_equal(other.tag, receive.tag);
   });
-  return *count <= earlier ? Match::none : Match::possible;
+  if (*count <= twins) return Match::none;
+  return is_exact && *count > rivals ? Match::found : Match::possible;
+}
+
+std::vector<Matcher::Place> Matcher::find_short_senders(Place receiver, const record::Call& call) const {
+  std::map<int, uint32_t> wanted;
+  for (const record::Operation& operation : call.operations)
+    wanted[operation.posting.peer] += operation.posting.need == record::Need::message;
+  std::vector<Place> senders;
+  for (const auto& [peer, count] : wanted) {
+    const std::optional<Place> sender = count > 1 ? ranks_.find(peer) : std::nullopt;
+    const std::optional<Unreceived> unreceived = sender ? find_unreceived(*sender, receiver) : std::nullopt;
+    if (sender && unreceived && unreceived->count < count) senders.push_back(*sender);
+  }
+  return senders;
 }
 
 Match Matcher::match_send(Place sender, const Posting& send) const {
@@ -130,9 +191,11 @@ Match Matcher::match_send(Place sender, const Posting& send) const {
 
   const Envelope envelope{send.communicator, send.tag};
   int64_t takers = 0;
+  int64_t sure_takers = 0;
   for_each_pending(theirs, [&](const Posting& receive) {
-    takers += receive.need == record::Need::message && accepts(receive, envelope) &&
-              (receive.peer == record::any || receive.peer == ranks_.rank(sender));
+    if (receive.need != record::Need::message || !accepts(receive, envelope)) return;
+    takers += may_be_equal(receive.peer, ranks_.rank(sender));
+    sure_takers += receive.peer == ranks_.rank(sender) && receive.tag == send.tag;
   });
   // Messages with one envelope are received in order, so it is unreceived if more of them are than came after it.
   const uint32_t age = traffic_with(ranks_.mpi(sender), send.peer)->sent.count - send.number;
@@ -145,6 +208,7 @@ Match Matcher::match_send(Place sender, const Posting& send) const {
   const int64_t count = unreceived->most_matching(send);
   if (count <= fewest_later) return Match::done;
   if (!unreceived->kinds.empty() && count - most_later > takers) return Match::none;
+  if (count <= sure_takers) return Match::found;
   return takers == 0 ? Match::unlikely : Match::possible;
 }
 
@@ -154,7 +218,7 @@ std::optional<Matcher::Stray> Matcher::find_near_miss(Place receiver, const Post
     if (receive.peer != record::any && receive.peer != ranks_.rank(sender)) continue;
     for (const auto& kind : find_unreceived(sender, receiver).value_or(Unreceived()).kinds) {
       const Envelope envelope = kind.first;
-      bool is_expected = false;
+      bool is_expected = kind.second == 0;
       for_each_pending(*ranks_.mpi(receiver), [&](const Posting& other) {
         is_expected |= is_reception(other.need) && accepts(other, envelope) &&
                        (other.peer == record::any || other.peer == ranks_.rank(sender));

@@ -11,7 +11,8 @@ namespace rankstack::analysis {
 
 enum class Match : uint8_t {
   done,
-  possible,  // it may be in transfer, or too little is known
+  found,     // it has its partner, and may be in transfer
+  possible,  // too little is known
   unlikely,  // of a send: no receive is waiting for it, but it may have had one
   none,      // it cannot be matched unless a peer makes another call
 };
@@ -25,6 +26,9 @@ class Matcher {
   // `members` are those of the communicator; they matter only for a wildcard.
   Match match_receive(Place receiver, const record::Posting& receive, std::span<const Place> members);
   Match match_send(Place sender, const record::Posting& send) const;
+
+  // The ranks from which a call wants more messages than are on their way, whichever those are.
+  std::vector<Place> find_short_senders(Place receiver, const record::Call& call) const;
 
   struct Stray {
     int sender;

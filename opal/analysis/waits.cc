@@ -60,6 +60,7 @@ Waits::Node Waits::add_call(Place place, const record::Call& call) {
     if (!open.empty() || !done.empty() || sure.empty()) sure.push_back(graph.delayed_by(open));
     return graph.any_of(sure);
   }
+  if (call.operations.size() > 1) std::ranges::copy(matcher.find_short_senders(place, call), std::back_inserter(sure));
   // The call has not returned, so one operation is not complete. It is among the likely ones if it can be no other.
   if (sure.empty() && open.empty() && !likely.empty()) return graph.any_of(likely);
   open.insert(open.end(), likely.begin(), likely.end());
@@ -76,20 +77,35 @@ Waits::Wait Waits::add_operation(Place place, const record::Call& call, const re
   if (!is_reception(posting.need)) return add_access(posting);
 
   Communicator& among = communicator(posting.communicator);
-  const bool has_none = matcher.match_receive(place, posting, among.members()) == Match::none;
-  return {has_none ? Wait::sure : Wait::open,
+  const Match match = matcher.match_receive(place, posting, among.members());
+  if (match == Match::found && has_had_time(place, call, posting)) return {Wait::done};
+  return {match == Match::none ? Wait::sure : Wait::open,
           posting.peer == record::any ? among.any_member() : node_of_rank(posting.peer)};
+}
+
+// Whether a message of modest size must have got through, since both its ranks have been in MPI for so long.
+bool Waits::has_had_time(Place place, const record::Call& call, const record::Posting& matched) const {
+  const Place peer = node_of_rank(matched.peer);
+  if (call.operations.size() < 2 || matched.bytes < 0 || matched.bytes >= unbuffered_bytes || ranks_.is_frozen(peer))
+    return false;
+  const int64_t needed = (is_on_one_node(place, peer) ? settling_time_us : patience_with_small_us) - extra_us_;
+  const int64_t peers_lead =
+      std::max<int64_t>(ranks_[peer].process->event.time_us - ranks_[place].process->event.time_us, 0);
+  const record::Mpi& theirs = *ranks_.mpi(peer);
+  return call.waited_us >= needed && !theirs.is_active && !theirs.calls.empty() &&
+         std::ranges::all_of(theirs.calls,
+                             [&](const record::Call& each) { return each.waited_us - peers_lead >= needed; });
 }
 
 Waits::Wait Waits::add_send(Place place, const record::Call& call, const record::Posting& send) const {
   const Match match = matcher.match_send(place, send);
   const Node receiver = node_of_rank(send.peer);
-  if (match == Match::done) return {Wait::done};
-  if (match == Match::possible) return {Wait::open, receiver};
+  if (match == Match::done || (match == Match::found && has_had_time(place, call, send))) return {Wait::done};
+  if (match == Match::found || match == Match::possible) return {Wait::open, receiver};
   if (send.need == Need::receive || send.bytes >= unbuffered_bytes)
     return {match == Match::none ? Wait::sure : Wait::likely, receiver};
 
-  const bool is_near = ranks_[receiver].record->host == ranks_[place].record->host;
+  const bool is_near = is_on_one_node(place, receiver);
   const bool is_small =
       receiver != place && send.bytes >= 0 && send.bytes < (is_near ? small_bytes_on_node : small_bytes_between_nodes);
   return {is_small && call.waited_us + extra_us_ < patience_with_small_us ? Wait::open : Wait::likely, receiver};

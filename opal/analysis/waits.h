@@ -41,8 +41,10 @@ class Waits {
 
   Communicator& communicator(uint64_t id) { return communicators_.try_emplace(id, ranks_, graph).first->second; }
   Node node_of_rank(int rank) const { return ranks_.find(rank).value_or(always_); }
+  bool is_on_one_node(Place one, Place other) const { return ranks_[one].record->host == ranks_[other].record->host; }
   Node add_call(Place place, const record::Call& call);
   Wait add_operation(Place place, const record::Call& call, const record::Operation& operation);
+  bool has_had_time(Place place, const record::Call& call, const record::Posting& matched) const;
   Wait add_send(Place place, const record::Call& call, const record::Posting& send) const;
   Wait add_collective(const record::Call& call, const record::Operation& operation);
   Wait add_access(const record::Posting& access);

@@ -32,7 +32,7 @@ struct Wording {
 constexpr std::array wordings{
     // rankstack on MPI calls; first, since these have names that the user has chosen
     Wording{hang, R"((?:Deadlock|Stalled|Waiting): (?P<text>(?:a rank|\d+ ranks|ranks? \d).+))"},
-    Wording{hang_ranks, R"(Verdict: (?P<text>deadlock|stalled|waiting)(?: of ranks (?P<ranks>\d[\d,-]*))?$)"},
+    Wording{hang_ranks, R"(Verdict: (?P<text>deadlock|stalled|waiting)(?: of ranks? (?P<ranks>\d[\d,-]*))?$)"},
     Wording{cycle, R"(Cycle: (?P<text>\d+(?: -> \d+)+)$)"},
     Wording{call, R"(  ranks? (?P<ranks>\d[\d,-]*)  +(?P<text>MPI_\w+.*))"},
     // rankstack, and Open MPI

@@ -47,6 +47,19 @@ Identity identity_of(const Candidate& candidate, int pid, int launcher) {
   return identity;
 }
 
+// The parent is then a script of the same rank.
+bool inherits(const Candidate& child, const Candidate& parent) {
+  return child.rank >= 0 && parent.rank == child.rank &&
+         std::ranges::all_of(std::array{"PMIX_NAMESPACE", "PMI_FD", "SLURM_STEP_ID"},
+                             [&](const char* name) { return parent.variable(name) == child.variable(name); });
+}
+
+Candidate read_candidate(int pid) {
+  Candidate candidate{.environment = '\0' + read_of(pid, "environ")};
+  candidate.rank = identity_of(candidate, pid, 0).rank;
+  return candidate;
+}
+
 // A container with a network and a host name of its own is a node of its own.
 bool are_on_one_node(int pid, int other) {
   return std::ranges::any_of(std::array{"net", "uts"}, [&](const char* kind) {
@@ -63,8 +76,7 @@ Candidates list_candidates(uid_t user, int neighbour) {
     const int pid = safe::parse_number<int>(name).value_or(getpid());
     struct stat status{};
     if (pid == getpid() || stat(fmt::format("/proc/{}", pid).c_str(), &status) != 0 || status.st_uid != user) return;
-    Candidate candidate{.environment = '\0' + read_of(pid, "environ")};
-    candidate.rank = identity_of(candidate, pid, 0).rank;
+    Candidate candidate = read_candidate(pid);
     candidate.is_run = candidate.variable(program_variable) == name;
     if ((candidate.rank < 0 && !candidate.is_run) || !are_on_one_node(pid, neighbour)) return;
     candidate.parent = process::state_of(pid).parent;
@@ -83,14 +95,9 @@ struct Job : LiveJob {
 void add_from_environments(const Candidates& candidates, std::map<std::string, Job>& jobs) {
   std::map<std::pair<std::string, int>, std::pair<std::pair<bool, int>, int>> best;
   for (const auto& [pid, candidate] : candidates) {
-    const auto inherits = [&, &child = candidate](const Candidate& parent) {
-      return child.rank >= 0 && parent.rank == child.rank &&
-             std::ranges::all_of(std::array{"PMIX_NAMESPACE", "PMI_FD", "SLURM_STEP_ID"},
-                                 [&](const char* name) { return parent.variable(name) == child.variable(name); });
-    };
     int launcher = candidate.parent;
     int depth = 0;
-    for (auto up = candidates.find(launcher); up != candidates.end() && inherits(up->second) && depth < 100;
+    for (auto up = candidates.find(launcher); up != candidates.end() && inherits(candidate, up->second) && depth < 100;
          up = candidates.find(launcher), ++depth) {
       launcher = up->second.parent;
     }
@@ -185,6 +192,13 @@ void drop_launchers(std::vector<Job>& jobs) {
 bool descends_from(int pid, int ancestor) {
   while (pid != ancestor && pid > 1) pid = process::state_of(pid).parent;
   return pid == ancestor;
+}
+
+int outermost_process_of(int pid) {
+  const Candidate rank = read_candidate(pid);
+  for (int parent = 0; (parent = process::state_of(pid).parent) > 1 && inherits(rank, read_candidate(parent));)
+    pid = parent;
+  return pid;
 }
 
 LiveJob find_live_job(std::optional<int> pid) {

@@ -26,6 +26,9 @@ struct LiveJob {
 // std::runtime_error if there is none, or more than one.
 LiveJob find_live_job(std::optional<int> pid);
 
+// The one that the launcher started for this rank: its script, or else itself.
+int outermost_process_of(int pid);
+
 // Whether `pid` is `ancestor`, or was started by it.
 bool descends_from(int pid, int ancestor);
 

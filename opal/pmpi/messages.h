@@ -79,62 +79,86 @@ constexpr record::Need first_need_of(Kind kind) {
   return kind == Kind::probe ? record::Need::sight_of_message : record::Need::receive_or_room;
 }
 
+// One call. Its work is done where it delays no message: before a receive, and after a send.
+template <Id id>
+class MessageCall {
+ public:
+  [[gnu::always_inline]] MessageCall(Caller& caller, const Arguments& arguments)
+      : scope_(find_scope(arguments.handle('c'))),
+        first_(describe_message(caller, arguments, scope_, first_need_of(function.kind), false)),
+        last_(is_exchange ? describe_message(caller, arguments, scope_, record::Need::message, true) : first_) {
+    if (function.kind == Kind::buffered_send) last_.need = record::Need::nothing;
+    if (receives) last_.number = add_to(receive_count, 1);
+    if (!completes_receive) return;
+    account_ = last_.tag != record::any ? account_of(last_.peer) : nullptr;
+    message_ = record::Tally::of({last_.communicator, last_.tag});
+    // Keeps the compiler from putting that off.
+    asm("" : "+r"(message_.hashes));
+  }
+
+  [[gnu::always_inline]] bool wants_status() const { return completes_receive && account_ == nullptr; }
+
+  [[gnu::always_inline]] bool is_worth_timing() const {
+    return !makes_request && (function.kind != Kind::send || static_cast<uint64_t>(first_.bytes) >= untimed_bytes);
+  }
+
+  [[gnu::always_inline]] void describe(Caller& caller) const {
+    store(caller.own[0], is_exchange ? first_ : last_, id);
+    if (is_exchange) store(caller.own[1], last_, id);
+    caller.own_count = is_exchange ? 2 : 1;
+  }
+
+  [[gnu::always_inline]] void finish(const Arguments& arguments, int error) {
+    if (error != 0) [[unlikely]] {
+      // The message may have gone all the same.
+      if (sends && !is_refusal(error)) lose_count();
+      return;
+    }
+    if (sends && !is_persistent) {
+      const uint32_t number = count_sent(first_.peer, {first_.communicator, first_.tag});
+      if (!receives) last_.number = number;
+    }
+    if (makes_request) add_request(arguments.handle_behind('q'), last_, id, scope_, is_persistent);
+    if (wants_status()) [[unlikely]]
+      count_receipt(record::Posting(last_), scope_, arguments['s']);
+    count_received(account_, message_);
+  }
+
+ private:
+  static constexpr Function function = function_of(id);
+  static constexpr bool is_exchange = function.kind == Kind::exchange;
+  static constexpr bool sends = function.kind != Kind::receive && function.kind != Kind::probe;
+  static constexpr bool receives = !sends || is_exchange;
+  static constexpr bool completes_receive = function.has('s');
+  static constexpr bool makes_request = function.has('q');
+  static constexpr bool is_persistent = function.is_persistent();
+
+  const Scope* scope_;
+  record::Posting first_;
+  record::Posting last_;  // the same, but for an exchange
+  record::Traffic* account_ = nullptr;
+  record::Tally message_;
+};
+
 // `call` makes the call with the arguments as they then are.
 template <Id id>
 [[gnu::always_inline]] inline int track_message(Caller& caller, const Arguments& arguments, const auto& call) {
-  constexpr Function function = function_of(id);
-  constexpr bool sends = function.kind != Kind::receive && function.kind != Kind::probe;
-  constexpr bool receives = !sends || function.kind == Kind::exchange;
-  constexpr bool is_persistent = function.is_persistent();
-
-  const Scope* scope = find_scope(arguments.handle('c'));
-  const record::Posting first = describe_message(caller, arguments, scope, first_need_of(function.kind), false);
-  record::Posting last =
-      sends && receives ? describe_message(caller, arguments, scope, record::Need::message, true) : first;
-  if (function.kind == Kind::buffered_send) last.need = record::Need::nothing;
-  if (receives) last.number = add_to(receive_count, 1);
-  const auto describe = [&] __attribute__((always_inline)) {
-    store(caller.own[0], sends && receives ? first : last, id);
-    if (sends && receives) store(caller.own[1], last, id);
-    caller.own_count = sends && receives ? 2 : 1;
-  };
-
-  // Work is done where it delays no message: before a receive, and after a send.
-  constexpr bool completes_receive = function.has('s');
-  record::Traffic* account = completes_receive && last.tag != record::any ? account_of(last.peer) : nullptr;
-  record::Tally message = record::Tally::of({last.communicator, last.tag});
-  if (completes_receive) asm("" : "+r"(message.hashes));
+  MessageCall<id> message(caller, arguments);
   alignas(8) std::array<std::byte, largest_status> status;
-  if (completes_receive && account == nullptr && arguments['s'] == abi.no_status) [[unlikely]] {
+  if (message.wants_status() && arguments['s'] == abi.no_status) [[unlikely]]
     arguments['s'] = reinterpret_cast<Word>(status.data());
-  }
 
   int error = 0;
-  if constexpr (function.polls()) {
-    error = poll(caller, id, describe, call);
+  if constexpr (function_of(id).polls()) {
+    error = poll(caller, id, [&]() __attribute__((always_inline)) { message.describe(caller); }, call);
     if (error == 0 && *arguments.integers('b') == 0) return error;
     withdraw(caller);
   } else {
     withdraw(caller);
-    describe();
-    const bool is_quick =
-        function.has('q') || (function.kind == Kind::send && static_cast<uint64_t>(first.bytes) < untimed_bytes);
-    error = block(caller, id, !is_quick, call);
+    message.describe(caller);
+    error = block(caller, id, message.is_worth_timing(), call);
   }
-
-  if (error != 0) [[unlikely]] {
-    // The message may have gone all the same.
-    if (sends && !is_refusal(error)) lose_count();
-    return error;
-  }
-  if (sends && !is_persistent) {
-    const uint32_t number = count_sent(first.peer, {first.communicator, first.tag});
-    if (!receives) last.number = number;
-  }
-  if (function.has('q')) add_request(arguments.handle_behind('q'), last, id, scope, is_persistent);
-  if (completes_receive && account == nullptr) [[unlikely]]
-    count_receipt(record::Posting(last), scope, arguments['s']);
-  count_received(account, message);
+  message.finish(arguments, error);
   return error;
 }
 

@@ -69,7 +69,7 @@ void release(Members* members) {
 // It takes the group.
 Members* make_members(Word group, int size) {
   auto* members = static_cast<Members*>(calloc(1, sizeof(Members)));
-  auto* world_ranks = static_cast<std::atomic<int>*>(calloc(size, sizeof(int)));
+  auto* world_ranks = static_cast<std::atomic<int>*>(calloc(size, sizeof(std::atomic<int>)));
   if (members == nullptr || world_ranks == nullptr) {
     free(members);
     free(world_ranks);
@@ -131,7 +131,7 @@ uint32_t count_meeting(uint64_t key) {
   return 0;
 }
 
-// A few that have been freed are kept, since other ranks may still be waiting in them.
+// A few that have been freed are kept, since other ranks may still be waiting in them, or a receive be pending.
 Scope* take_scope() {
   constexpr uint32_t fewest = 16;
   constexpr uint32_t capacity = std::tuple_size_v<decltype(Books::scopes)>;
@@ -155,7 +155,7 @@ Scope* add(Word handle, uint64_t id, const Shape& shape) {
   if (scope != nullptr) {
     // It fits a number in JSON, and is never that of the world.
     scope->id = id >> 12 | 2;
-    scope->members = shape.members;
+    release(std::exchange(scope->members, shape.members));
     scope->peers = shape.peers;
     scope->size = shape.size;
     scope->own_rank = shape.own_rank;
@@ -167,6 +167,7 @@ Scope* add(Word handle, uint64_t id, const Shape& shape) {
     scope->name = {};
     if (scope_of_handle->insert(handle, static_cast<uint32_t>(scope - books->scopes.data()))) return scope;
     scope->id = 0;
+    scope->members = nullptr;
     scope->is_live = false;
   }
   release(shape.members);
@@ -215,7 +216,7 @@ void add_scope(const Arguments& arguments, const Scope* parent, uint32_t number)
   if (parent == nullptr && !is_join) return;
 
   Shape shape;
-  if (arguments.kind() == Kind::duplicate) {
+  if (!is_join && arguments.kind() == Kind::duplicate) {
     // That of MPI_Comm_idup may not be used yet.
     shape = {parent->members, parent->peers, parent->size, parent->own_rank, 1};
     if (shape.members != nullptr) ++shape.members->users;
@@ -244,9 +245,6 @@ void remove_scope(Word handle) {
   Scope* scope = find_other_scope(handle);
   if (scope == nullptr || scope->is_predefined) return;
   scope_of_handle->erase(handle);
-  release(scope->members);
-  // A receive that is still pending finds no rank.
-  scope->peers = 0;
   scope->last_use = read_call_clock();
   scope->is_live = false;
 }

@@ -33,8 +33,9 @@ template <Id id, Spelling spelling, class... Each>
 
   std::array words{each...};
   const Arguments arguments{id, is_large, words.data()};
-  const auto call = [&]
-      __attribute__((always_inline)) { return call_with(real, words, std::index_sequence_for<Each...>()); };
+  const auto call = [&]() __attribute__((always_inline)) {
+    return call_with(real, words, std::index_sequence_for<Each...>());
+  };
   int error = 0;
   if constexpr (function.kind <= Kind::probe) {
     error = track_message<id>(*caller, arguments, call);
@@ -64,7 +65,7 @@ template <Id id, Spelling spelling, class... Each>
     if (std::array words{each...}; real == nullptr || !is_quick_poll({id, false, words.data()}))
       return track_apart<id, spelling>(each...);
     std::array words{each...};
-    return track_quick_poll<id>({id, false, words.data()}, [&] __attribute__((always_inline)) {
+    return track_quick_poll<id>({id, false, words.data()}, [&]() __attribute__((always_inline)) {
       return call_with(real, words, std::index_sequence_for<Each...>());
     });
   } else {
@@ -95,6 +96,20 @@ template <Id id, Spelling spelling, class... Each>
   WRAP_plain(name, count) WRAP(MPI_##name##_c, name, count, large) WRAP(PMPI_##name##_c, name, count, profiling_large)
 #define WRAP_ROW(name, count, twin, ...) WRAP_##twin(name, count)
 
+#ifndef __clang_analyzer__
 RANKSTACK_MPI_FUNCTIONS(WRAP_ROW)
+#else
+// The analyzer would take ten minutes over the same few templates, so it gets a row for each way through them.
+WRAP(MPI_Sendrecv_c, Sendrecv, 12, large)
+WRAP(MPI_Isend, Isend, 7, plain)
+WRAP(MPI_Improbe, Improbe, 6, plain)
+WRAP(MPI_Waitsome, Waitsome, 5, plain)
+WRAP(MPI_Testany, Testany, 5, plain)
+WRAP(MPI_Start, Start, 1, plain)
+WRAP(MPI_Igather, Igather, 9, plain)
+WRAP(MPI_Comm_split, Comm_split, 4, plain)
+WRAP(MPI_Win_lock, Win_lock, 4, plain)
+WRAP(MPI_Comm_set_name, Comm_set_name, 2, plain)
+#endif
 
 }  // namespace rankstack::pmpi

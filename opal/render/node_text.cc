@@ -67,6 +67,14 @@ void write_rows(Lines& lines, std::span<const analysis::CallRow> rows, size_t mo
   for (const std::string& line : call_lines(rows, most_lines)) lines.line(Escaped{line});
 }
 
+void write_alarm(Lines& lines, const record::Record& record) {
+  if (const auto& alarm = record.alarm) {
+    lines.line("Watchdog: a rank has been in one MPI call for ", alarm->timeout, " s; ",
+               alarm->ends_job ? "ending the job" : "the job runs on");
+  }
+  if (record.follows_alarm) lines.line("Watchdog: the call that was reported has not returned");
+}
+
 // Such as "Deadlock: ranks 1 and 3 wait for each other."
 std::string headline(const analysis::JobHang& found) {
   return analysis::capitalized(fmt::format("{}: {}", found.hang.name(), found.summary));
@@ -79,8 +87,9 @@ bool write_hang(Lines& lines, std::span<const record::Record> job) {
   lines.line(Escaped{headline(found)});
   write_rows(lines, analysis::make_call_rows(found.basis, found.hang), 8);
   if (!found.hang.cycle.empty()) lines.line("Cycle: ", describe_cycle(found.hang.cycle));
+  const char* whose = found.hang.ranks.size() == 1 ? " of rank " : " of ranks ";
   // All of them, for scripts and for `rankstack report`.
-  lines.line("Verdict: ", found.hang.name(), found.hang.ranks.empty() ? "" : " of ranks ",
+  lines.line("Verdict: ", found.hang.name(), found.hang.ranks.empty() ? "" : whose,
              analysis::rank_ranges(found.hang.ranks));
   return true;
 }
@@ -131,11 +140,7 @@ std::string node_summary(const record::Record& record, size_t speaker, std::span
     lines.line("*** Summary of this node ***");
     if (record.processes[speaker].rank)
       lines.line("Job: ", Escaped{record.job}, record.size ? fmt::format(", of size {}", *record.size) : "");
-    if (const auto& alarm = record.alarm) {
-      lines.line("Watchdog: a rank has been in one MPI call for ", alarm->timeout, " s; ",
-                 alarm->ends_job ? "ending the job" : "the job runs on");
-    }
-    if (record.follows_alarm) lines.line("Watchdog: the call that was reported has not returned");
+    write_alarm(lines, record);
     events.write(lines, 4, ": ", "ended otherwise");
     // A time limit may have ended a deadlock.
     const bool has_verdict = write_hang(lines, record.alarm ? job : std::span(&record, 1));

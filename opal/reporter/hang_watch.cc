@@ -1,12 +1,12 @@
 #include "opal/reporter/hang_watch.h"
 
 #include <algorithm>
-#include <csignal>
 
 #include "mca/base/built_in.h"
 #include "mca/record/json.h"
 #include "mca/record/read_json.h"
 #include "opal/analysis/hang.h"
+#include "opal/reporter/end_job.h"
 
 namespace rankstack::reporter {
 namespace {
@@ -18,7 +18,7 @@ using safe::Deadline;
 
 // For a node that is slow to read its debug information.
 constexpr auto longest_wait_for_nodes = 8s;
-// For the other nodes to deliver their reports, before the launcher kills their ranks.
+// For the other nodes to deliver their reports. On one node, only a pipe has to pass it on.
 constexpr auto last_words = 600ms;
 
 std::vector<record::Record> parse(const std::vector<std::string>& lines) {
@@ -32,19 +32,6 @@ std::vector<record::Record> parse(const std::vector<std::string>& lines) {
     }
   }
   return records;
-}
-
-// The one that started this rank, perhaps through scripts; 0 under another launcher.
-int find_open_mpi_daemon(int rank) {
-  for (int pid = rank; pid > 1;) {
-    const process::ProcessState state = process::state_of(pid);
-    if (state.name == "orted" || state.name == "orterun" || state.name.starts_with("mpirun") ||
-        state.name.starts_with("mpiexec"))
-      return pid;
-    if (state.name.starts_with("hydra") || state.name == "slurmstepd") break;
-    pid = state.parent;
-  }
-  return 0;
 }
 
 }  // namespace
@@ -174,27 +161,9 @@ void HangWatch::report(Capture capture, std::optional<std::vector<record::Record
   services_.deliver(capture, std::move(others));
   // A launcher waits for the end of each rank's streams.
   capture.targets.clear();
-  if (ends_job_) end_job();
-}
-
-// By a signal that no rank can survive or turn into a success, and at which every launcher ends the job.
-void HangWatch::end_job() {
-  wait_for(spans_nodes() ? last_words : 0ms);
-  // It is being reported, and will end the job itself.
-  if (has_failed_rank()) return;
-  roster_.is_over = true;
-  int daemon = 0;
-  for (Member& member : roster_.members) {
-    if (member.line < 0 || member.outer_pid <= 0) continue;
-    if (daemon == 0) daemon = find_open_mpi_daemon(member.outer_pid);
-    kill(member.outer_pid, SIGKILL);
-    member.joined.attachments = {};
-  }
-  // Open MPI 4.1 gives even dead ranks two seconds to end, node after node, in sleeps that any signal cuts short.
-  for (const auto end = Deadline::after(3s); daemon != 0 && !end.passed() && process::state_of(daemon).can_answer();
-       safe::sleep_for(20ms)) {
-    kill(daemon, SIGCHLD);
-  }
+  wait_for(0s);
+  // A rank that has failed meanwhile is being reported, and will end the job itself.
+  if (ends_job_ && !has_failed_rank()) end_job(roster_, spans_nodes() ? last_words : last_words / 20);
 }
 
 }  // namespace rankstack::reporter

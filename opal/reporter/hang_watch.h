@@ -37,7 +37,6 @@ class HangWatch {
   void raise_alarm();
   void attend(node::HangMeeting& meeting);
   void report(Capture capture, std::optional<std::vector<record::Record>> others);
-  void end_job();
 
   node::Roster& roster_;
   Services services_;

@@ -8,7 +8,7 @@
 
 #define FUNCTIONS(EACH) \
   EACH(Send) EACH(Recv) EACH(Isend) EACH(Irecv) EACH(Waitall) EACH(Allreduce) EACH(Test) EACH(Wait)
-#define MEMBER(name) __typeof__(MPI_##name)* name;
+#define MEMBER(name) __typeof__(MPI_##name)*(name);
 #define TRACKED(name) MPI_##name,
 #define BARE(name) dlsym(RTLD_DEFAULT, "MPI_" #name),
 

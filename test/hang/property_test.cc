@@ -20,18 +20,20 @@ std::vector<Simulation> run_at_random(const Program& program, std::mt19937& rand
   return history;
 }
 
-Hang analyse(std::vector<record::Process> processes, int size) {
-  const record::Record record{.size = size, .processes = std::move(processes)};
-  std::vector<analysis::Sighting> sightings;
-  sightings.reserve(record.processes.size());
-  for (const record::Process& process : record.processes) sightings.push_back({&record, &process});
+Hang analyse(const std::vector<record::Process>& processes, int size, bool has_slow_network) {
+  std::vector<record::Record> records(processes.size());
+  std::vector<analysis::Sighting> sightings(processes.size());
+  for (size_t index = 0; index < processes.size(); ++index) {
+    records[index] = {.size = size, .host = has_slow_network ? std::to_string(index) : "all"};
+    sightings[index] = {&records[index], &processes[index]};
+  }
   return analysis::find_hang(analysis::RankTable(sightings));
 }
 
 Hang analyse(const Simulation& state, int size) {
   std::vector<record::Process> processes(size);
-  for (int rank = 0; rank < size; ++rank) processes[rank] = state.capture(rank);
-  return analyse(processes, size);
+  for (int rank = 0; rank < size; ++rank) processes[rank] = state.capture(rank, false);
+  return analyse(processes, size, false);
 }
 
 std::vector<int> stuck_ranks(const Hang& hang) {
@@ -72,12 +74,13 @@ TEST(HangProperty, NoRankThatCanGoOnIsCalledStuckWheneverEachWasCaptured) {
     const std::vector<Simulation> history = run_at_random(program, random, random() % 50);
     std::vector<record::Process> processes;
     std::vector<int> positions;
+    const bool is_apart = seed % 3 != 0;
     for (int rank = 0; rank < size; ++rank) {
-      const Simulation& seen = random() % 3 == 0 ? history[random() % history.size()] : history.back();
+      const Simulation& seen = is_apart && random() % 3 == 0 ? history[random() % history.size()] : history.back();
       positions.push_back(seen.position(rank));
-      if (random() % 20 != 0) processes.push_back(seen.capture(rank));
+      if (random() % 20 != 0) processes.push_back(seen.capture(rank, is_apart));
     }
-    const std::vector<int> stuck = stuck_ranks(analyse(processes, size));
+    const std::vector<int> stuck = stuck_ranks(analyse(processes, size, is_apart));
     if (stuck.empty()) continue;
     ++claims;
     const std::vector<int> furthest = furthest_positions(history.back(), size);

@@ -17,15 +17,18 @@ uint64_t id_of(int communicator) { return record::world_id + communicator; }
 // Pairs that match, with a few faults: pure chance would hardly get past the first call.
 Program random_program(std::mt19937& random, bool is_plain) {
   const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
+  const auto unless_plain = [&](int odds) { return !is_plain && below(odds) == 0; };
+  const auto or_any = [&](int value) { return unless_plain(4) ? any : value; };
   const int size = 2 + below(3);
   Program program(size);
   const auto add = [&](int rank, const Instruction& instruction) {
     std::vector<Instruction>& own = program[rank];
-    if (below(12) != 0) own.insert(own.end() - (!own.empty() && below(4) == 0 ? 1 : 0), instruction);
-    if (!is_plain && below(3) == 0) own.push_back({below(3) == 0 ? wait_any : wait_all});
+    const bool is_early = !own.empty() && below(4) == 0;
+    if (below(12) != 0) own.insert(own.end() - static_cast<int>(is_early), instruction);
+    if (unless_plain(3)) own.push_back({below(3) == 0 ? wait_any : wait_all});
   };
   for (int count = 1 + below(5); count > 0; --count) {
-    const int communicator = below(4) == 0 ? 1 : 0;
+    const int communicator = static_cast<int>(below(4) == 0);
     const int members = communicator == 0 ? size : 2;
     if (below(5) == 0) {
       for (int rank = 0; rank < members; ++rank) add(rank, {.kind = barrier, .communicator = communicator});
@@ -35,9 +38,8 @@ Program random_program(std::mt19937& random, bool is_plain) {
     const int to = (from + 1 + below(members - 1)) % members;
     const int tag = below(2);
     const int mode = below(3);
-    add(from, {send, to, below(10) == 0 ? 2 : tag, communicator, is_plain || below(2) == 0, mode == 0, mode == 1});
-    add(to, {receive, !is_plain && below(4) == 0 ? any : from, !is_plain && below(4) == 0 ? any : tag, communicator,
-             is_plain || below(2) == 0});
+    add(from, {send, to, below(10) == 0 ? 2 : tag, communicator, !unless_plain(2), mode == 0, mode == 1});
+    add(to, {receive, or_any(from), or_any(tag), communicator, !unless_plain(2)});
   }
   for (std::vector<Instruction>& own : program) own.insert(own.end(), {{wait_all}, {finalize}});
   return program;
@@ -163,17 +165,22 @@ record::Operation Simulation::describe(int rank, int index) const {
   }
   const Need send_need = own.is_synchronous ? Need::receive : Need::receive_or_room;
   return {own.kind == send ? "MPI_Send" : "MPI_Recv",
-          {id_of(own.communicator), 2048, own.peer, own.tag, number, own.kind == send ? send_need : Need::message}};
+          {id_of(own.communicator), 100'000, own.peer, own.tag, number, own.kind == send ? send_need : Need::message}};
 }
 
-record::Process Simulation::capture(int rank) const {
+bool Simulation::has_travelling_message(int rank) const {
+  return std::ranges::count(ranks_[rank].slots, Progress::travelling, &Slot::progress) != 0;
+}
+
+record::Process Simulation::capture(int rank, bool has_slow_network) const {
   record::Mpi mpi;
   std::vector<int> operations;
   if (ranks_[rank].is_in_call) {
-    // A call that could return has not been waiting for long. A message may travel for any time.
+    // A call that could return has not been waiting for long.
+    const bool is_old = end_call(rank).empty() && (has_slow_network || !has_travelling_message(rank));
     record::Call& call =
         mpi.calls.emplace_back(record::Call{.function = is_finalizing(rank) ? "MPI_Finalize" : "MPI_Call",
-                                            .waited_us = end_call(rank).empty() ? 5'000'000 : 1,
+                                            .waited_us = is_old ? 5'000'000 : 1,
                                             .needs_only_one = current(rank).kind == wait_any});
     if (!is_finalizing(rank)) operations = operations_of_call(rank);
     for (const int index : operations) call.operations.push_back(describe(rank, index));

@@ -35,7 +35,8 @@ class Simulation {
   bool is_finalizing(int rank) const { return ranks_[rank].is_in_call && current(rank).kind == Instruction::finalize; }
   // For a plain program: those that the rank's call needs.
   std::vector<int> awaited_by(int rank) const;
-  record::Process capture(int rank) const;
+  // Over a slow network, a message may travel for any time.
+  record::Process capture(int rank, bool has_slow_network) const;
 
   auto operator<=>(const Simulation&) const = default;
 
@@ -66,6 +67,7 @@ class Simulation {
   int barriers_of(int rank, int communicator) const;
   std::vector<int> operations_of_call(int rank) const;
   bool is_complete(int rank, int index) const;
+  bool has_travelling_message(int rank) const;
   bool try_match(int sender, int send, int receiver, int receive);
   std::vector<Simulation> begin_call(int rank) const;
   std::vector<Simulation> end_call(int rank) const;

@@ -67,14 +67,19 @@ TEST_P(Watchdog, ReportsEachHangOnceAndLetsTheJobFinish) {
   const Outcome outcome = sandbox.wait(job);
   EXPECT_EQ(outcome.exit_code(), 0) << outcome;
   EXPECT_EQ(count(outcome.err, "*** End of"), 2);
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("Verdict: stalled of ranks 2"), HasSubstr("Verdict: stalled of ranks 1")));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("Verdict: stalled of rank 2"), HasSubstr("Verdict: stalled of rank 1")));
   EXPECT_EQ(view_of_log(outcome).verdict, "stalled 1");
 }
 
 TEST_P(Watchdog, CountsPollingAsWaiting) {
   sandbox.set("opal_stacktrace_hang_action", "abort");
-  start_case("polling_each_other");
-  EXPECT_EQ(view_of_log(sandbox.wait(job)).verdict, "waiting 0-3");
+  // A script that would go on and succeed must not hide that the job was ended.
+  start(Way{GetParam().mpi}, {"sh", "-c", "rankstack run $0 polling_each_other; true", build_hangs(GetParam().mpi)});
+  const Outcome outcome = sandbox.wait(job);
+  EXPECT_GT(outcome.exit_code(), 0);
+  const View view = view_of_log(outcome);
+  EXPECT_EQ(view.verdict, "waiting 0-3");
+  EXPECT_THAT(view.summary, HasSubstr("The tags differ"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Watchdog, testing::Values(run_4, both_5, run_mpich), testing::PrintToStringParamName());

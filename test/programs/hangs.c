@@ -58,6 +58,21 @@ static void eager_tags(void) {
   }
 }
 
+/* Rank 1 has had its own message, and only its send is not complete. */
+static void exchange_tags(void) {
+  MPI_Sendrecv(out, 20000, MPI_INT, rank ^ 1, 0, in, 20000, MPI_INT, rank ^ 1, rank == 0 ? 1 : 0, WORLD, IGNORE);
+}
+
+/* One of many fields is never sent. */
+static void fields(void) {
+  MPI_Request requests[12];
+  for (int tag = 0; tag < 12; tag++) MPI_Irecv(&in[tag], 1, MPI_INT, (rank + 1) % size, tag, WORLD, &requests[tag]);
+  for (int tag = 0; tag < 12; tag++) {
+    if (tag != 2) send((rank + 3) % size, tag);
+  }
+  MPI_Waitall(12, requests, MPI_STATUSES_IGNORE);
+}
+
 static void other_communicator(void) {
   MPI_Comm copy;
   MPI_Comm_dup(WORLD, &copy);
@@ -285,7 +300,10 @@ static void polling(void) {
   }
 }
 
-static void polling_each_other(void) { poll_for(rank ^ 1); }
+static void polling_each_other(void) {
+  send(rank ^ 1, 2);
+  poll_for(rank ^ 1);
+}
 
 static void slow_sum(void* from, void* into, int* count, MPI_Datatype* type) {
   (void)from, (void)into, (void)count, (void)type;
@@ -401,6 +419,8 @@ static const struct {
              CASE(small_ring),
              CASE(tags),
              CASE(eager_tags),
+             CASE(exchange_tags),
+             CASE(fields),
              CASE(other_communicator),
              CASE(skipped),
              CASE(skipped_last),

@@ -126,10 +126,10 @@ static MPI_Comm make_communicators(void) {
   MPI_Iallreduce(out, in, 2, MPI_INT, MPI_SUM, last, requests);
   MPI_Wait(requests, IGNORE);
   printf("%d: sum %d\n", rank, in[1]);
-  post(4, last);
+  post(4, line);
+  MPI_Comm_free(&line);
   complete(8, 0);
   MPI_Comm_free(&copy);
-  MPI_Comm_free(&line);
   MPI_Comm_free(&both);
   MPI_Comm_free(&merged);
   return last;

@@ -78,6 +78,14 @@ TEST_F(ReportInput, RecordOfTheFirstReleaseOpens) {
                                        "0-1,3: main all_ranks.c:16 > common all_ranks.c:7"));
 }
 
+TEST_F(ReportInput, NameOfALogDoesNotGiveItsRank) {
+  const std::string log =
+      "[1,3]<stderr>:[n1:00777] *** Process received signal ***\n[1,3]<stderr>:[n1:00777] Signal: Aborted (6)\n"
+      "[1,3]<stderr>:[n1:00777] [ 0] ./absent(+0x1200)[0x1200]\n";
+  EXPECT_THAT(report(log, "job.12.345").out, StartsWith("Verdict: crash. Rank 3 "));
+  EXPECT_THAT(report(log.substr(log.find("[n1")), "trace.3.777").out, StartsWith("Verdict: crash. Rank 3 "));
+}
+
 TEST_F(ReportInput, FolderGivesItsNewestJobAlone) {
   write_file(sandbox.work / "stacktrace-b.n1.jsonl", crash_of(1, "b", 9000));
   write_file(sandbox.work / "stacktrace-a.n0.jsonl", crash_of(0, "a"));

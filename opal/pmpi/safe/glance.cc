@@ -1,6 +1,7 @@
 #include "opal/pmpi/safe/glance.h"
 
 #include <linux/futex.h>
+#include <sys/time.h>
 
 #include <algorithm>
 #include <optional>
@@ -39,6 +40,13 @@ bool is_parked(int tasks, int thread) {
   return (operation & FUTEX_PRIVATE_FLAG) != 0 || sys(SYS_tgkill, safe::process_id(), value, 0) == 0;
 }
 
+// Its handler may wake any thread.
+bool is_alarm_set() {
+  itimerval timer{};
+  sys(SYS_getitimer, ITIMER_REAL, &timer);
+  return timer.it_value.tv_sec != 0 || timer.it_value.tv_usec != 0;
+}
+
 // Nothing if a thread is free to begin a call. Otherwise a sum that changes when one of those that are parked has run.
 std::optional<uint64_t> sum_up_parked_threads(int tasks) {
   const auto callers = used(books->callers, books->counts.callers);
@@ -53,7 +61,7 @@ std::optional<uint64_t> sum_up_parked_threads(int tasks) {
     const node::ThreadStatus status = node::read_thread_status(tasks, *thread);
     if (status.name.data() == node::attendant_name) return;
     *sum += record::mix(*thread, status.sleeps + status.preemptions);
-    if (!status.has_ended() && !is_parked(tasks, *thread)) sum.reset();
+    if (!status.has_ended() && (!is_parked(tasks, *thread) || is_alarm_set())) sum.reset();
   });
   return error == 0 ? sum : std::nullopt;
 }
