@@ -1,5 +1,7 @@
 #include "opal/analysis/matching.h"
 
+#include <bit>
+
 namespace rankstack::analysis {
 namespace {
 
@@ -57,8 +59,8 @@ Tally sum_of(std::span<const Envelope> envelopes) {
   return sum;
 }
 
-// Which messages have these sums; the sum of hashes tells a right guess from a wrong one. They are usually the last
-// that were sent, or all alike, or those that the receiver waits for, with one missing or mistaken.
+// Which messages have these sums; the sum of hashes tells a right guess from a wrong one. They are usually some of the
+// last that were sent, with older ones that are all alike; or those that are wanted, with one missing or mistaken.
 Kinds guess_kinds(Tally left, std::span<const Envelope> last_sent, std::span<const Envelope> wanted,
                   const record::Mpi& sender) {
   for (const std::span<const Envelope> candidates : {last_sent, wanted}) {
@@ -66,7 +68,17 @@ Kinds guess_kinds(Tally left, std::span<const Envelope> last_sent, std::span<con
       return one_of_each(candidates.first(left.count));
   }
   if (!last_sent.empty() && Tally::of(last_sent[0], left.count) == left) return {{last_sent[0], left.count}};
-  if (const auto common = find_common_envelope(left, sender)) return {{*common, left.count}};
+  for (unsigned chosen = 0; chosen < 1U << std::min<size_t>(last_sent.size(), Traffic::remembered); ++chosen) {
+    std::vector<Envelope> some;
+    for (unsigned bits = chosen; bits != 0; bits &= bits - 1) some.push_back(last_sent[std::countr_zero(bits)]);
+    if (some.size() > left.count) continue;
+    const Tally rest = left - sum_of(some);
+    const std::optional<Envelope> older = rest.count != 0 ? find_common_envelope(rest, sender) : std::nullopt;
+    if (!older && rest != Tally()) continue;
+    Kinds kinds = one_of_each(some);
+    if (older) kinds.emplace_back(*older, rest.count);
+    return kinds;
+  }
 
   const Tally surplus = left - sum_of(wanted);
   for (size_t index = 0; index < wanted.size(); ++index) {

@@ -13,8 +13,12 @@ using analysis::Hang;
 
 std::vector<Simulation> run_at_random(const Program& program, std::mt19937& random, size_t most_steps) {
   std::vector<Simulation> history{Simulation(program)};
+  const bool delays_messages = random() % 2 == 0;
   for (auto next = history.back().successors(); !next.empty() && history.size() <= most_steps;
        next = history.back().successors()) {
+    // Messages are often left on their way for as long as anything else can happen.
+    const auto is_delivery = [&](const Simulation& each) { return each.travelling() < history.back().travelling(); };
+    if (delays_messages && !std::ranges::all_of(next, is_delivery)) std::erase_if(next, is_delivery);
     history.push_back(next[random() % next.size()]);
   }
   return history;
@@ -67,7 +71,7 @@ std::vector<int> unfinished_ranks(const Simulation& end, int size) {
 
 TEST(HangProperty, NoRankThatCanGoOnIsCalledStuckWheneverEachWasCaptured) {
   int claims = 0;
-  for (unsigned seed = 0; seed < 6000; ++seed) {
+  for (unsigned seed = 0; seed < 12'000; ++seed) {
     std::mt19937 random(seed);
     const Program program = random_program(random, seed % 4 == 0);
     const int size = static_cast<int>(program.size());

@@ -27,7 +27,7 @@ Program random_program(std::mt19937& random, bool is_plain) {
     if (below(12) != 0) own.insert(own.end() - static_cast<int>(is_early), instruction);
     if (unless_plain(3)) own.push_back({below(3) == 0 ? wait_any : wait_all});
   };
-  for (int count = 1 + below(5); count > 0; --count) {
+  for (int count = 1 + below(7); count > 0; --count) {
     const int communicator = static_cast<int>(below(4) == 0);
     const int members = communicator == 0 ? size : 2;
     if (below(5) == 0) {
@@ -166,6 +166,13 @@ record::Operation Simulation::describe(int rank, int index) const {
   const Need send_need = own.is_synchronous ? Need::receive : Need::receive_or_room;
   return {own.kind == send ? "MPI_Send" : "MPI_Recv",
           {id_of(own.communicator), 100'000, own.peer, own.tag, number, own.kind == send ? send_need : Need::message}};
+}
+
+int Simulation::travelling() const {
+  int count = 0;
+  for (const Rank& rank : ranks_)
+    count += static_cast<int>(std::ranges::count(rank.slots, Progress::travelling, &Slot::progress));
+  return count;
 }
 
 bool Simulation::has_travelling_message(int rank) const {

@@ -33,6 +33,8 @@ class Simulation {
   // The index of the instruction that the rank is in, or is about to begin.
   int position(int rank) const { return ranks_[rank].position; }
   bool is_finalizing(int rank) const { return ranks_[rank].is_in_call && current(rank).kind == Instruction::finalize; }
+  // How many messages are on their way.
+  int travelling() const;
   // For a plain program: those that the rank's call needs.
   std::vector<int> awaited_by(int rank) const;
   // Over a slow network, a message may travel for any time.

@@ -78,6 +78,12 @@ TEST_F(ReportInput, RecordOfTheFirstReleaseOpens) {
                                        "0-1,3: main all_ranks.c:16 > common all_ranks.c:7"));
 }
 
+TEST_F(ReportInput, RecordOfADeadlockOpens) {
+  const View view = view_from(sandbox, {"rankstack", "report", source_folder() / "test/view/data/deadlock.jsonl"});
+  EXPECT_EQ(view.verdict, "deadlock 1,3");
+  EXPECT_THAT(view.outcome.out, HasSubstr("for MPI_Irecv from 3, tag 2"));
+}
+
 TEST_F(ReportInput, NameOfALogDoesNotGiveItsRank) {
   const std::string log =
       "[1,3]<stderr>:[n1:00777] *** Process received signal ***\n[1,3]<stderr>:[n1:00777] Signal: Aborted (6)\n"
