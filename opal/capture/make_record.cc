@@ -43,6 +43,8 @@ class RecordMaker {
       process.threads.push_back({state.id, state.name.data(), add_stack(target, stack, process)});
     }
     process.mpi = read_calls(target);
+    // Started without a launcher, it is rank 0 to its own calls. A report of its failure says that it has no rank.
+    if (process.mpi && !process.mpi->calls.empty() && record_.size == 1 && !target.is_held()) process.rank = 0;
     record_.processes.push_back(std::move(process));
   }
 

@@ -87,28 +87,36 @@ Deadline HangWatch::act() {
     }
     next_look_ = Deadline::after(HangMeeting::interval_for(timeout_));
   }
+  if (has_new_alarm()) return Deadline::after(10ms);
   return spans_nodes() ? next_look_ : Deadline::after(24h);
 }
 
-// The call may just have returned, or have been left by an exception.
-void HangWatch::drop_false_alarms(const Capture& capture, std::chrono::steady_clock::time_point time) {
-  auto process = capture.record.processes.begin();
-  for (const capture::Target& target : capture.targets) {
-    const std::optional<record::Mpi>& mpi = (process++)->mpi;
-    const auto member = std::ranges::find(roster_.members, key_of(target.request), &Member::key);
-    if (!mpi || member == roster_.members.end() || member->waits_since > time - timeout_) continue;
-    const auto is_overdue = [&](const record::Call& call) {
-      return std::chrono::microseconds(call.waited_us) >= timeout_;
-    };
-    if (std::ranges::none_of(mpi->calls, is_overdue)) member->waits_since.reset();
+// A call may just have returned, or have been left by an exception. An alarm that has come since `time` is left for the
+// next capture.
+bool HangWatch::confirm_alarms(const Capture& capture, std::chrono::steady_clock::time_point time) {
+  const auto is_overdue = [&](const record::Call& call) {
+    return std::chrono::microseconds(call.waited_us) >= timeout_;
+  };
+  bool is_confirmed = false;
+  for (Member& member : roster_.members) {
+    if (!member.waits_since || *member.waits_since > time - timeout_) continue;
+    const auto process = std::ranges::find(capture.record.processes, member.key(), [](const record::Process& each) {
+      return node::ProcessKey(each.pid, each.started_us);
+    });
+    // A rank whose books could not be read is believed.
+    if (process != capture.record.processes.end() && process->mpi &&
+        std::ranges::none_of(process->mpi->calls, is_overdue)) {
+      member.waits_since.reset();
+    }
+    is_confirmed |= member.waits_since.has_value();
   }
+  return is_confirmed;
 }
 
 void HangWatch::raise_alarm() {
   const auto start = std::chrono::steady_clock::now();
   Capture capture = services_.capture();
-  drop_false_alarms(capture, start);
-  if (!wait_for(0s) || !has_new_alarm()) return;
+  if (!wait_for(0s) || !confirm_alarms(capture, start) || !has_new_alarm()) return;
 
   if (spans_nodes()) {
     const node::Identity& identity = roster_.members.front().joined.request->identity;

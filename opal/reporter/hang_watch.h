@@ -33,7 +33,7 @@ class HangWatch {
   bool spans_nodes() const;
   // Returns false if the job has meanwhile failed or ended.
   bool wait_for(safe::Duration time);
-  void drop_false_alarms(const Capture& capture, std::chrono::steady_clock::time_point time);
+  bool confirm_alarms(const Capture& capture, std::chrono::steady_clock::time_point time);
   void raise_alarm();
   void attend(node::HangMeeting& meeting);
   void report(Capture capture, std::optional<std::vector<record::Record>> others);

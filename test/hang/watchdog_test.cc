@@ -152,6 +152,14 @@ TEST_P(WatchdogOnce, IsNotNeededToNameADeadlockAtATimeLimit) {
   EXPECT_EQ(view_from(sandbox).verdict, "terminated 0-3");
 }
 
+TEST_P(WatchdogOnce, WorksWithoutALauncher) {
+  SKIP_WITHOUT(Mpi::mpich);
+  sandbox.set("opal_stacktrace_hang_action", "abort");
+  const Outcome outcome = sandbox.run({"rankstack", "run", build("mpi_calls.c", Mpi::mpich), "bad", "and hang"});
+  EXPECT_EQ(outcome.signal(), SIGKILL);
+  EXPECT_THAT(outcome.err, HasSubstr("Deadlock: rank 0 waits in MPI_Recv for itself."));
+}
+
 TEST_P(WatchdogOnce, SaysOnceWhenItCannotWork) {
   let_go();
   sandbox.set("opal_stacktrace_calls", "false");

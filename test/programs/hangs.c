@@ -388,6 +388,8 @@ static void jump(void) {
   MPI_Errhandler handler;
   MPI_Comm_create_errhandler(jump_out, &handler);
   MPI_Comm_set_errhandler(WORLD, handler);
+  /* So that one alarm comes while another is being checked. */
+  usleep(rank * 15000);
   if (setjmp(recovery) == 0) receive(99, 1);
   usleep(2500000);
 }
