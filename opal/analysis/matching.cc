@@ -127,6 +127,7 @@ std::optional<Matcher::Unreceived> Matcher::find_unreceived(Place sender, Place 
   });
 
   std::vector<Envelope> last_sent;
+  last_sent.reserve(found.recent.size());
   for (const auto& [age, envelope] : found.recent) last_sent.push_back(envelope);
   std::vector<Envelope> wanted;
   for_each_pending(*ranks_.mpi(receiver), [&](const Posting& receive) {
