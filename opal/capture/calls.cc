@@ -142,6 +142,8 @@ class BookReader {
     for (const pmpi::Operation& own : std::span(caller.own).first(std::min<size_t>(caller.own_count, 2))) {
       call.operations.push_back(convert(own));
       record::Posting& posting = call.operations.back().posting;
+      // The receive of MPI_Isendrecv is known from its send only by its need.
+      if (only_begins && posting.need == Need::message) call.operations.back().function = "MPI_Irecv";
       if (only_begins) posting.need = Need::nothing;
       if (is_send(posting.need) && !call.is_polling) count_send(posting);
     }
