@@ -102,7 +102,7 @@ void begin_leaving_mpi() {
 void leave_mpi() {
   if (!advance(Stage::finalizing, Stage::after)) return;
   stop_attendant();
-  lifeline.tell({node::Note::finishes});
+  for (const Line* line : {&lifeline, &termination_line}) line->tell({node::Note::finishes});
   lifeline.close();
 }
 

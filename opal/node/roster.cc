@@ -95,7 +95,8 @@ void Roster::admit(Connection& connection, Caller caller) {
 void Roster::take_note(Connection& connection, Note note) {
   using enum Termination::Outcome;
   if (Termination* termination = connection.termination) {
-    if (termination->outcome != open) return;
+    termination->has_finalized_since |= note.kind == Note::finishes;
+    if (termination->outcome != open || note.kind == Note::finishes) return;
     termination->outcome = note.kind == Note::ends_well ? well : badly;
     if (note.kind == Note::fails) termination->outcome = overtaken;
   } else if (Member* member = connection.member) {
@@ -123,7 +124,9 @@ void Roster::take_end(Connection& connection) {
   if (connection.termination != nullptr) {
     // It may have called exec, or have exited by a way that the agent does not see.
     const process::ProcessState state = process::state_of(peer_of(connection.fd.get()).pid);
-    const bool is_well = state.wait_status ? state.wait_status == 0 : state.can_answer();
+    bool is_well = state.wait_status ? state.wait_status == 0 : state.can_answer();
+    // Its parent has been quicker to take the status.
+    if (!state.exists) is_well = connection.termination->has_finalized_since;
     take_note(connection, {is_well ? Note::ends_well : Note::ends_badly});
     connection.termination->line = -1;
   }

@@ -32,6 +32,7 @@ struct Termination {
   std::optional<Caller> sample;  // until it is taken
   int line;
   Outcome outcome = Outcome::open;
+  bool has_finalized_since = false;
 };
 
 class Roster {

@@ -86,7 +86,7 @@ struct Note {
   enum Kind : uint8_t {
     // From a rank, on its lifeline.
     finalizes,
-    finishes,
+    finishes,  // also from one that has had a SIGTERM, once it is through MPI_Finalize
     has_sigterm,
     fails,        // it has a report of its own on the way, and is held until then
     is_reported,  // from now on, whatever happens to others may follow from that
