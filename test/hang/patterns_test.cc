@@ -72,6 +72,8 @@ TEST_P(HangPattern, GetsItsVerdict) {
   EXPECT_THAT(view.outcome.out, HasSubstr(pattern.call));
   if (view.verdict.starts_with("deadlock")) {
     for (const int pid : pids) kill(pid, SIGKILL);
+    // Open MPI 4.1's mpirun may itself hang when a rank dies in MPI_Finalize.
+    kill(job, SIGKILL);
     sandbox.wait(job);
   } else {
     let_go();

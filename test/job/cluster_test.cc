@@ -10,7 +10,7 @@ namespace {
 
 using testing::StartsWith;
 
-// `settle` waits until the ranks of a job that sleeps have all got there, and the verdict is $SETTLED.
+// `settle` waits until the ranks of a job that sleeps have all got there, and the verdict matches $SETTLED.
 constexpr const char* functions = R"(
   settle() {
     until [ $(ls | grep -c '^ready') = 4 ]; do sleep 0.01; done
@@ -80,7 +80,8 @@ TEST_P(TwoHosts, BlameOnlyTheRankThatFailedFirst) {
 }
 
 TEST_P(TwoHosts, AreMergedInASnapshotAndAtATimeLimit) {
-  sandbox.environment["SETTLED"] = GetParam().has_run ? "stalled" : "running";
+  // A rank counts as waiting only after half a second, which each reaches in its own time.
+  sandbox.environment["SETTLED"] = GetParam().has_run ? "stalled.*ranks 0-2 have waited" : "running";
   run("job sleep 3 & settle on_each_host; kill $!; wait");
   const View before = view_from(sandbox, {"rankstack", "report", "now"});
   EXPECT_THAT(before.summary,
