@@ -13,7 +13,8 @@ test_rankstack_tests_SOURCES = \
   %D%/support/jobs.cc %D%/support/jobs.h %D%/support/logs.h %D%/support/open_counter.h %D%/support/reports.cc \
   %D%/support/reports.h %D%/support/sandbox.cc %D%/support/sandbox.h %D%/support/views.cc %D%/support/views.h \
   %D%/unit/parameters_test.cc %D%/unit/stack_trace_test.cc %D%/unit/system_test.cc %D%/view/formats_test.cc \
-  %D%/view/inputs_test.cc %D%/view/verdict_test.cc
+  %D%/view/inputs_test.cc %D%/view/verdict_test.cc %D%/crash/causes_test.cc %D%/crash/languages_test.cc \
+  %D%/crash/values_test.cc %D%/support/compilers.h %D%/unit/instruction_test.cc
 test_rankstack_tests_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 test_rankstack_tests_LDADD = $(own_libraries) $(RE2_LIBS) $(GTEST_LIBS)
 test_rankstack_tests_DEPENDENCIES = $(own_archives)
@@ -46,4 +47,4 @@ clean-local:
 .PHONY: stage soak bench
 CLEANFILES += %D%/shard-*.log
 EXTRA_DIST += %D%/fuzz %D%/run %D%/soak %D%/bench %D%/programs %D%/device %D%/view/data \
-  %D%/support/in-slurm %D%/support/two-hosts
+  %D%/support/compare_with_gdb.py %D%/support/in-slurm %D%/support/two-hosts

@@ -9,12 +9,17 @@ libreporter_a_SOURCES += \
   %D%/dwarf/byte_reader.h %D%/dwarf/debug_files.cc %D%/dwarf/debug_files.h %D%/dwarf/debug_info.cc \
   %D%/dwarf/debug_info.h %D%/dwarf/demangle.cc %D%/dwarf/demangle.h %D%/dwarf/dwarf_frames.cc \
   %D%/dwarf/dwarf_frames.h %D%/dwarf/elf_file.cc %D%/dwarf/elf_file.h %D%/dwarf/entry_reader.cc \
-  %D%/dwarf/entry_reader.h %D%/dwarf/expression.cc %D%/dwarf/expression.h %D%/dwarf/frame.h \
-  %D%/dwarf/index_cache.cc %D%/dwarf/index_cache.h %D%/dwarf/index_file.cc %D%/dwarf/index_file.h \
-  %D%/dwarf/line_table.cc %D%/dwarf/line_table.h %D%/dwarf/names.cc %D%/dwarf/names.h %D%/dwarf/range_map.h \
-  %D%/dwarf/source_location.h %D%/dwarf/symbol_table.cc %D%/dwarf/symbol_table.h %D%/dwarf/symbolizer.cc \
-  %D%/dwarf/symbolizer.h %D%/dwarf/unit.cc %D%/dwarf/unit.h %D%/dwarf/unwind_table.cc %D%/dwarf/unwind_table.h \
-  %D%/process/address_space.cc %D%/process/address_space.h %D%/process/byte_size.h %D%/process/cgroup.cc \
-  %D%/process/cgroup.h %D%/process/isolated.cc %D%/process/isolated.h %D%/process/module_file.cc \
+  %D%/dwarf/entry_reader.h %D%/dwarf/expression.cc %D%/dwarf/expression.h %D%/dwarf/frame.h %D%/dwarf/index_cache.cc \
+  %D%/dwarf/index_cache.h %D%/dwarf/index_file.cc %D%/dwarf/index_file.h %D%/dwarf/line_table.cc \
+  %D%/dwarf/line_table.h %D%/dwarf/names.cc %D%/dwarf/names.h %D%/dwarf/operand.cc %D%/dwarf/operand.h \
+  %D%/dwarf/range_map.h %D%/dwarf/scopes.h %D%/dwarf/source_location.h %D%/dwarf/symbol_table.cc \
+  %D%/dwarf/symbol_table.h %D%/dwarf/symbolizer.cc %D%/dwarf/symbolizer.h %D%/dwarf/unit.cc %D%/dwarf/unit.h \
+  %D%/dwarf/unwind_table.cc %D%/dwarf/unwind_table.h %D%/process/address_space.cc %D%/process/address_space.h \
+  %D%/process/byte_size.h %D%/process/cgroup.cc %D%/process/cgroup.h %D%/process/instruction.cc \
+  %D%/process/instruction.h %D%/process/isolated.cc %D%/process/isolated.h %D%/process/module_file.cc \
   %D%/process/module_file.h %D%/process/parallel.h %D%/process/proc_files.cc %D%/process/proc_files.h \
-  %D%/process/process_state.cc %D%/process/process_state.h
+  %D%/process/process_state.cc %D%/process/process_state.h %D%/process/unwind_tables.cc %D%/process/unwind_tables.h \
+  %D%/values/call_sites.cc %D%/values/call_sites.h %D%/values/culprit.cc %D%/values/culprit.h %D%/values/describe.cc \
+  %D%/values/describe.h %D%/values/entries.cc %D%/values/entries.h %D%/values/frame.cc %D%/values/frame.h \
+  %D%/values/frame_state.cc %D%/values/frame_state.h %D%/values/object.h %D%/values/scalar_text.cc \
+  %D%/values/scalar_text.h %D%/values/variable.h

@@ -49,6 +49,20 @@ inline constexpr Parameter probe{
     Syntax::selection,
     "probe"};
 
+inline constexpr Parameter language{{.name = "opal_stacktrace_language",
+                                     .default_value = "all",
+                                     .help = "Languages whose frames to show, as a,b or ^a,b"},
+                                    Syntax::selection,
+                                    "language"};
+
+inline constexpr Parameter values{
+    {.name = "opal_stacktrace_values",
+     .type = RANKSTACK_CHOICE,
+     .default_value = "private",
+     .help = "Values of variables: private keeps the contents of strings to the file sink, all shows them everywhere, "
+             "none shows no values",
+     .choices = "private,all,none"}};
+
 inline constexpr Parameter component_path{{.name = "opal_stacktrace_component_path",
                                            .default_value = "",
                                            .help = "Folders with more components, separated by colons"}};
@@ -119,9 +133,9 @@ inline constexpr Parameter abort_delay{
      .minimum = INT32_MIN,
      .maximum = INT32_MAX}};
 
-inline constexpr std::array all{&enable,       &output,      &signal,     &backtrace,  &probe, &component_path,
-                                &debug_path,   &cache,       &cache_size, &timeout,    &peers, &calls,
-                                &hang_timeout, &hang_action, &core,       &abort_delay};
+inline constexpr std::array all{&enable, &output,         &signal,       &backtrace,   &probe,      &language,
+                                &values, &component_path, &debug_path,   &cache,       &cache_size, &timeout,
+                                &peers,  &calls,          &hang_timeout, &hang_action, &core,       &abort_delay};
 
 }  // namespace declared
 }  // namespace rankstack::mca

@@ -10,7 +10,7 @@
 
 namespace rankstack::mca {
 
-inline constexpr std::array<std::string_view, 3> frameworks{"backtrace", "probe", "sink"};
+inline constexpr std::array<std::string_view, 4> frameworks{"backtrace", "language", "probe", "sink"};
 
 struct Component {
   const rankstack_manifest* manifest = nullptr;

@@ -17,7 +17,21 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symbolized, locations, problem)
 
 }  // namespace dwarf
 
+namespace values {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variable, name, value, private_value)
+
+}  // namespace values
+
 namespace record {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FrameValues, depth, level, arguments, locals)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Excerpt, line, first_line, file, lines)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, frames, pointer, member, excerpt, excerpt_depth)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Edit, kind, frame, source)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Translation, edits, notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleFindings, symbolized, inspections)
+
 namespace {
 
 // Addresses are strings, since many readers of JSON keep only 53 bits of a number.
@@ -46,6 +60,12 @@ json encode(const Frame& frame) {
   }
   object["source"] = json::array();
   for (const dwarf::SourceFrame& source : frame.source.frames) object["source"].push_back(encode(source));
+  add_if_set(object, "runtime", frame.is_runtime);
+  for (const InterpretedFrame& interpreted : frame.interpreted) {
+    json& added = object["interpreted"].emplace_back(encode(interpreted.source));
+    add_if_set(added, "left_out", interpreted.left_out);
+    add_if_set(added, "cycle", interpreted.cycle);
+  }
   return object;
 }
 
@@ -67,6 +87,17 @@ json encode(const Findings& findings) {
   json object{{"lines", findings.lines}, {"facts", json::object()}};
   for (const auto& [name, fact] : findings.facts) {
     object["facts"][name] = std::visit([](const auto& value) { return json(value); }, fact);
+  }
+  return object;
+}
+
+json encode(const FrameValues& frame) {
+  json object{{"depth", frame.depth}, {"level", frame.level}};
+  for (const auto& [name, variables] : {std::pair("arguments", &frame.arguments), std::pair("locals", &frame.locals)}) {
+    for (const values::Variable& variable : *variables) {
+      json& added = object[name].emplace_back(json{{"name", variable.name}, {"value", variable.value}});
+      add_if_set(added, "private", variable.private_value);
+    }
   }
   return object;
 }
@@ -105,6 +136,9 @@ json encode(const Process& process) {
   }
   for (const auto& [module, bias] : process.load_biases) object["load_biases"][std::to_string(module)] = hex(bias);
   for (const auto& [probe, findings] : process.probes) object["probes"][probe] = encode(findings);
+  for (const FrameValues& frame : process.values) object["values"].push_back(encode(frame));
+  if (process.excerpt.line != 0) object["source"] = process.excerpt;
+  if (process.thrown_from) object["thrown_from"] = *process.thrown_from;
   return object;
 }
 
@@ -149,11 +183,14 @@ std::string to_json_line(const Record& record) {
   return fmt::format("{{\"host\":{},{}\n", dump(record.host), std::string_view(dump(object)).substr(1));
 }
 
-std::string pack(const dwarf::Symbolized& symbolized) { return to_bytes(symbolized); }
+std::string pack(const ModuleFindings& findings) { return to_bytes(findings); }
+ModuleFindings unpack_module_findings(std::string_view bytes) { return json::from_msgpack(bytes); }
 
-dwarf::Symbolized unpack_symbolized(std::string_view bytes) {
-  return json::from_msgpack(bytes).get<dwarf::Symbolized>();
-}
+std::string pack(const std::vector<Inspection>& inspections) { return to_bytes(inspections); }
+std::vector<Inspection> unpack_inspections(std::string_view bytes) { return json::from_msgpack(bytes); }
+
+std::string pack(const Translation& translation) { return to_bytes(translation); }
+Translation unpack_translation(std::string_view bytes) { return json::from_msgpack(bytes); }
 
 std::string pack(std::span<const Findings> findings) { return to_bytes(encode_all(findings)); }
 

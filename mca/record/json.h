@@ -10,14 +10,25 @@
 
 namespace rankstack::record {
 
+struct ModuleFindings {
+  dwarf::Symbolized symbolized;
+  std::vector<Inspection> inspections;  // one for each process that failed with a frame in it
+};
+
 // With its newline.
 std::string to_json_line(const Record& record);
 
 // The unpacking functions throw if the bytes did not come from the packing one.
-std::string pack(const dwarf::Symbolized& symbolized);
-dwarf::Symbolized unpack_symbolized(std::string_view bytes);
+std::string pack(const ModuleFindings& findings);
+ModuleFindings unpack_module_findings(std::string_view bytes);
 
 std::string pack(std::span<const Findings> findings);
 std::vector<Findings> unpack_findings(std::string_view bytes);
+
+std::string pack(const std::vector<Inspection>& inspections);
+std::vector<Inspection> unpack_inspections(std::string_view bytes);
+
+std::string pack(const Translation& translation);
+Translation unpack_translation(std::string_view bytes);
 
 }  // namespace rankstack::record

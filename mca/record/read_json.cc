@@ -15,6 +15,32 @@ uint64_t hex_member(const json& object, const char* name) {
   return safe::parse_number<uint64_t>(safe::skip(optional_member<std::string>(object, name), 2), 16).value_or(0);
 }
 
+dwarf::SourceFrame read_source(const json& object) {
+  return {optional_member<std::string>(object, "function"), optional_member<std::string>(object, "file"),
+          optional_member<std::string>(object, "folder"), optional_member<uint32_t>(object, "line"),
+          optional_member<uint32_t>(object, "column")};
+}
+
+std::vector<values::Variable> read_variables(const json& object, const char* name) {
+  std::vector<values::Variable> variables;
+  for (const json& each : list(object, name)) {
+    variables.push_back({optional_member<std::string>(each, "name"), optional_member<std::string>(each, "value"),
+                         optional_member<std::string>(each, "private")});
+  }
+  return variables;
+}
+
+void read_values(const json& object, Process& process) {
+  for (const json& frame : list(object, "values")) {
+    process.values.push_back({optional_member<uint32_t>(frame, "depth"), optional_member<uint32_t>(frame, "level"),
+                              read_variables(frame, "arguments"), read_variables(frame, "locals")});
+  }
+  const json& source = member(object, "source");
+  process.excerpt = {optional_member<uint32_t>(source, "line"), optional_member<uint32_t>(source, "first_line"),
+                     optional_member<std::string>(source, "file"),
+                     optional_member<std::vector<std::string>>(source, "lines")};
+}
+
 Frame read_frame(const json& object, const Record& record) {
   Frame frame{.depth = optional_member<uint32_t>(object, "depth"),
               .module = index_member(object, "module", record.modules.size()),
@@ -26,11 +52,11 @@ Frame read_frame(const json& object, const Record& record) {
               .cycle = optional_member<uint32_t>(object, "cycle"),
               .source = {.symbol = optional_member<std::string>(object, "symbol")}};
   frame.source.symbol_start = frame.offset - hex_member(object, "symbol_offset");
-  for (const json& source : list(object, "source")) {
-    frame.source.frames.push_back(
-        {optional_member<std::string>(source, "function"), optional_member<std::string>(source, "file"),
-         optional_member<std::string>(source, "folder"), optional_member<uint32_t>(source, "line"),
-         optional_member<uint32_t>(source, "column")});
+  for (const json& source : list(object, "source")) frame.source.frames.push_back(read_source(source));
+  frame.is_runtime = optional_member<bool>(object, "runtime");
+  for (const json& each : list(object, "interpreted")) {
+    frame.interpreted.push_back(
+        {read_source(each), optional_member<uint32_t>(each, "left_out"), optional_member<uint32_t>(each, "cycle")});
   }
   return frame;
 }
@@ -66,6 +92,7 @@ Process read_process(const json& object, const Record& record, const MpiReader& 
     process.threads.push_back(
         {optional_member<int>(thread, "id"), optional_member<std::string>(thread, "name"), *stack});
   }
+  if (process.event.is_own_failure()) read_values(object, process);
   if (const json& mpi = member(object, "mpi"); !mpi.is_null()) process.mpi = mpi_reader.read_process(mpi);
   return process;
 }

@@ -11,6 +11,7 @@
 
 #include "mca/record/event.h"
 #include "mca/record/mpi.h"
+#include "mca/record/values.h"
 #include "util/dwarf/source_location.h"
 
 namespace rankstack::record {
@@ -23,6 +24,15 @@ struct Module {
   std::string problem;  // why it has no lines, if that is not simply a lack of debug information
 };
 
+// A frame of an interpreted language.
+struct InterpretedFrame {
+  dwarf::SourceFrame source;
+  uint32_t left_out = 0;  // as of a native frame
+  uint32_t cycle = 0;
+
+  bool operator==(const InterpretedFrame&) const = default;
+};
+
 struct Frame {
   uint32_t depth = 0;
   std::optional<size_t> module;  // an index into Record::modules
@@ -33,6 +43,8 @@ struct Frame {
   uint32_t left_out = 0;      // how many frames after this one are not listed
   uint32_t cycle = 0;         // if not 0, those repeat this many frames, ending with this one
   dwarf::SourceLocation source;
+  bool is_runtime = false;                    // of the program's language
+  std::vector<InterpretedFrame> interpreted;  // that it runs, innermost first
 
   uint64_t lookup_offset() const { return is_exact ? offset : offset - 1; }
   bool operator==(const Frame&) const = default;
@@ -44,6 +56,18 @@ struct Stack {
   std::string stopped;  // why it ends before the thread's first function, if it is known to
 
   bool operator==(const Stack&) const = default;
+};
+
+// What a language component says of one frame.
+struct Edit {
+  enum class Kind : uint8_t { rename, add, fold } kind = Kind::rename;
+  size_t frame = 0;
+  dwarf::SourceFrame source;
+};
+
+struct Translation {
+  std::vector<Edit> edits;
+  std::vector<std::string> notes;
 };
 
 struct Thread {
@@ -76,6 +100,10 @@ struct Process {
   std::map<size_t, uint64_t> load_biases;  // by index into Record::modules
   std::vector<ProbeResult> probes;
   std::optional<Mpi> mpi;  // if its calls were tracked
+  // Of the thread that failed.
+  std::vector<FrameValues> values;
+  Excerpt excerpt;
+  std::optional<size_t> thrown_from;  // the stack on which its uncaught exception was first thrown
 
   std::optional<int> own_rank() const { return is_child ? std::nullopt : rank; }
 };

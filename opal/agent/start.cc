@@ -18,6 +18,7 @@
 #include "opal/agent/safe/membership.h"
 #include "opal/agent/safe/private_signal.h"
 #include "opal/agent/thread_stacks.h"
+#include "opal/agent/throw_hook.h"
 #include "opal/node/identity.h"
 #include "util/safe/io.h"
 
@@ -78,6 +79,7 @@ void complain_of_own_handlers(safe::SignalSet kept, const mca::SignalList& list,
 [[gnu::constructor]] void start_if_preloaded() {
   const int error = errno;
   find_next_functions();
+  find_next_throw();
   const char* preloaded = getenv("LD_PRELOAD");
   if (preloaded != nullptr && std::strstr(preloaded, "librankstack.so") != nullptr) start(Way::preloaded);
   errno = error;

@@ -16,6 +16,7 @@ struct Frame {
   ModuleKind kind;
   std::string_view module;
   std::string function;
+  bool is_interpreted = false;  // it stands for the frames that the recorded one runs
 };
 
 // "MPI_Comm_rank" for PMPI_Comm_rank, mpi_comm_rank_f08_, ompi_comm_rank_f and their like; else empty.
@@ -43,10 +44,14 @@ bool is_start(const Frame& frame) {
 }
 
 // Outermost first, from the thread's own first function.
-std::vector<Frame> frames_of(const record::Record& record, const record::Stack& stack) {
+std::vector<Frame> frames_of(const record::Record& record, const record::Stack& stack, bool is_crash) {
   std::vector<Frame> frames;
+  const record::Frame* first_folded =
+      stack.frames.data() + (is_crash && !stack.frames.empty() ? end_of_runtime_failure(record, stack) : 0);
   for (const record::Frame& recorded : stack.frames | std::views::reverse) {
-    Frame frame{&recorded, kind_of(record, recorded),
+    if (!recorded.interpreted.empty()) frames.push_back({&recorded, ModuleKind::application, {}, {}, true});
+    if (recorded.is_runtime && &recorded >= first_folded) continue;
+    Frame frame{&recorded, recorded.is_runtime ? ModuleKind::runtime : kind_of(record, recorded),
                 recorded.module ? safe::base_name(record.modules[*recorded.module].path) : "",
                 outer_function(record, recorded)};
     const bool is_agent = frame.module.starts_with("librankstack");
@@ -62,7 +67,7 @@ std::vector<Frame> frames_of(const record::Record& record, const record::Stack& 
   }
   // In a stripped program _start has no name, and is known by what it calls.
   const bool has_nameless_start = stack.stopped.empty() && frames.size() > 2 && frames[0].function.empty() &&
-                                  frames[1].function.starts_with("__libc_start");
+                                  !frames[0].is_interpreted && frames[1].function.starts_with("__libc_start");
   auto first = std::find_if_not(frames.begin() + (has_nameless_start ? 1 : 0), frames.end(), is_start);
   if (first == frames.end() && !frames.empty()) {
     const bool has_returned = std::ranges::count(frames, "exit", &Frame::function) != 0;
@@ -92,6 +97,18 @@ Step mpi_step(std::span<const Frame> frames, bool is_whole_thread) {
   const std::string& inner = frames[0].function;
   return {.function = is_whole_thread ? "MPI's own thread" : "MPI" + (inner.empty() ? "" : " (" + inner + ")"),
           .is_library = true};
+}
+
+// How deep a recursion has gone must not split a group.
+Step gap_step(uint32_t cycle) {
+  return {.function = cycle != 0 ? "... (recursion)" : "... (frames left out)", .is_library = true};
+}
+
+void add_interpreted_steps(const record::Frame& recorded, std::vector<Step>& path) {
+  for (const auto& [source, left_out, cycle] : recorded.interpreted | std::views::reverse) {
+    if (left_out != 0) path.push_back(gap_step(cycle));
+    path.push_back({source.function, source.line != 0 ? source.file : "", source.line});
+  }
 }
 
 void add_steps(const Frame& frame, bool is_crash, std::vector<Step>& path) {
@@ -127,14 +144,16 @@ std::string outer_function(const record::Record& record, const record::Frame& fr
 }
 
 std::vector<Step> call_path(const record::Record& record, const record::Stack& stack, record::Fate fate) {
-  const std::vector<Frame> frames = frames_of(record, stack);
+  const std::vector<Frame> frames = frames_of(record, stack, fate == record::Fate::crash);
   const size_t shown = count_shown(frames, fate);
   std::vector<Step> path;
   for (size_t index = 0; index < shown; ++index) {
-    // How deep a recursion has gone must not split a group.
-    if (const record::Frame& frame = *frames[index].recorded; index != 0 && frame.left_out != 0) {
-      path.push_back({.function = frame.cycle != 0 ? "... (recursion)" : "... (frames left out)", .is_library = true});
+    const record::Frame& frame = *frames[index].recorded;
+    if (frames[index].is_interpreted) {
+      add_interpreted_steps(frame, path);
+      continue;
     }
+    if (index != 0 && frame.left_out != 0) path.push_back(gap_step(frame.cycle));
     add_steps(frames[index], fate == record::Fate::crash, path);
   }
   if (shown < frames.size() && frames[shown].kind == ModuleKind::mpi) {
@@ -145,11 +164,12 @@ std::vector<Step> call_path(const record::Record& record, const record::Stack& s
   // Only a log has stacks that are not yet folded.
   constexpr ptrdiff_t most_steps = 1000;
   if (std::ssize(path) > most_steps) {
-    *(path.erase(path.begin() + most_steps / 2, path.end() - most_steps / 2) - 1) = {
-        .function = "... (frames left out)", .is_library = true};
+    *(path.erase(path.begin() + most_steps / 2, path.end() - most_steps / 2) - 1) = gap_step(0);
   }
   return path;
 }
+
+bool is_users_own(const Step& step) { return !step.is_library && !is_system_header(step.file); }
 
 std::string describe(const Step& step) {
   if (step.line != 0) return fmt::format("{} at {}:{}", step.function, step.file, step.line);
@@ -163,8 +183,7 @@ std::string describe_innermost(std::span<const Step> path, size_t callers) {
   if (own != path.end()) parts.push_back(describe(*own));
   for (; own != path.begin() && callers != 0; --own) {
     parts.push_back(describe(own[-1]));
-    // What a system header has inlined, such as std::this_thread::sleep_for, is not yet the program's own.
-    if (!own[-1].is_library && !own[-1].file.starts_with("/usr/include/")) --callers;
+    if (is_users_own(own[-1])) --callers;
   }
   return fmt::format("{}", fmt::join(parts, ", called from "));
 }

@@ -23,6 +23,9 @@ struct Step {
 // or an exit those of the program, even in a callback; a running thread none inside its call of MPI.
 std::vector<Step> call_path(const record::Record& record, const record::Stack& stack, record::Fate fate);
 
+// What a system header has inlined, such as std::this_thread::sleep_for, is not.
+bool is_users_own(const Step& step);
+
 // Such as "solve at cg.c:40".
 std::string describe(const Step& step);
 

@@ -144,8 +144,7 @@ class RowMaker {
     if (is_new) {
       const std::vector<Step> path = call_path(*sighting.record, stack, record::Fate::running);
       const auto backwards = path | std::views::reverse;
-      const auto own = std::ranges::find_if(
-          backwards, [](const Step& step) { return !step.is_library && !step.file.starts_with("/usr/include/"); });
+      const auto own = std::ranges::find_if(backwards, is_users_own);
       if (own != backwards.end() && own->line != 0) place = fmt::format("{}:{}", own->file, own->line);
       if (!path.empty() && path.back().is_library) function = path.back().function;
     }

@@ -61,6 +61,7 @@ class ViewMaker {
     std::ranges::sort(view_.killed);
     view_.calls = make_call_rows(shown, hang_.hang);
     view_.verdict = state_verdict(causes_, hang_, shown, view_);
+    if (!hang_.is_verdict && !causes_.empty() && causes_[0].process->event.is_own_failure()) view_.failure = causes_[0];
     return std::move(view_);
   }
 

@@ -33,6 +33,7 @@ struct JobView {
   std::optional<int> size;
   std::vector<std::string> hosts;
   Verdict verdict;
+  std::optional<Sighting> failure;  // the first process that crashed, aborted or exited, if the verdict is that
   std::vector<Step> steps;
   // The odd ones come first. Each rank is in one group, by the thread that failed or else its main thread. Where no
   // process has a rank, the groups are of all threads.

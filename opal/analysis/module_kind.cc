@@ -27,4 +27,16 @@ ModuleKind kind_of(std::string_view path) {
   return ModuleKind::application;
 }
 
+bool is_system_header(std::string_view file) {
+  return file.starts_with("/usr/include/") || file.find("/include/c++/") != std::string_view::npos;
+}
+
+size_t end_of_runtime_failure(const record::Record& record, const record::Stack& stack) {
+  const auto is_programs = [&](const record::Frame& frame) {
+    return !frame.interpreted.empty() || (!frame.is_runtime && kind_of(record, frame) == ModuleKind::application);
+  };
+  const auto first = std::ranges::find_if(stack.frames, is_programs);
+  return std::max<size_t>(first - stack.frames.begin(), 1);
+}
+
 }  // namespace rankstack::analysis

@@ -4,15 +4,34 @@
 
 #include <filesystem>
 
-#include "opal/analysis/stack_overflow.h"
 #include "opal/capture/calls.h"
+#include "opal/capture/languages.h"
 #include "opal/capture/stacks.h"
-#include "util/process/proc_files.h"
+#include "util/safe/strings.h"
 
 namespace rankstack::capture {
 namespace {
 
 std::optional<int> if_known(int number) { return number >= 0 ? std::optional(number) : std::nullopt; }
+
+std::string name_sender(const node::Request& request) {
+  const auto& sender = request.event.signal.sender;
+  if (!sender) return {};
+  if (sender->pid == 0) return "signal sent from outside this pid namespace";
+  const std::string_view name =
+      safe::trim({request.sender_name.data(), strnlen(request.sender_name.data(), request.sender_name.size())});
+  return fmt::format("signal sent from outside, by pid {} ({})", sender->pid,
+                     name.empty() ? "its name could not be read" : name);
+}
+
+// Each module has given locals for its own innermost frames, before it was known which are an interpreter's.
+void keep_users_values(const record::Stack& stack, std::vector<record::FrameValues>& values) {
+  size_t with_locals = 0;
+  for (record::FrameValues& held : values) {
+    const bool is_runtime = std::ranges::find(stack.frames, held.depth, &record::Frame::depth)->is_runtime;
+    if (is_runtime || (!held.locals.empty() && ++with_locals > record::most_frames_with_locals)) held.locals.clear();
+  }
+}
 
 class RecordMaker {
  public:
@@ -31,17 +50,16 @@ class RecordMaker {
         .cause = target.cause,
         .remark = target.remark,
         .uncaptured_threads = target.uncaptured_threads,
-        .probes = target.probes};
+        .probes = target.probes,
+        .values = target.inspection.frames,
+        .excerpt = target.inspection.excerpt};
 
-    if (request.event.fate == record::Fate::crash && target.is_held()) {
-      const std::string limits = process::read_text("limits", target.subject().proc_fd);
-      process.cause =
-          analysis::describe_stack_overflow(request.event.signal, target.threads.front().stack.frames, target.space,
-                                            process::labelled_number(limits, "Max stack size"));
-    }
+    if (process.cause.empty()) process.cause = name_sender(request);
     for (const auto& [state, stack] : target.threads) {
       process.threads.push_back({state.id, state.name.data(), add_stack(target, stack, process)});
     }
+    if (!process.values.empty()) keep_users_values(record_.stacks[process.threads.front().stack], process.values);
+    if (!target.thrown_from.frames.empty()) process.thrown_from = add_stack(target, target.thrown_from, process);
     process.mpi = read_calls(target);
     // Started without a launcher, it is rank 0 to its own calls. A report of its failure says that it has no rank.
     if (process.mpi && !process.mpi->calls.empty() && record_.size == 1 && !target.is_held()) process.rank = 0;
@@ -58,6 +76,7 @@ class RecordMaker {
       key += fmt::format("|{} {} {} {}", frame.module.value_or(SIZE_MAX), frame.offset, raw.frames[index].flags,
                          frame.left_out);
     }
+    key += apply_translation(raw, stack);
     const auto [known, is_new] = stacks_.try_emplace(key, record_.stacks.size());
     if (is_new) record_.stacks.push_back(std::move(stack));
     return known->second;
@@ -108,7 +127,8 @@ record::Record unwind_into_record(Targets& targets, const mca::Parameters& param
   std::vector<std::string> notes;
   Sources sources(cache);
   find_stacks(pointers_to(targets), parameters, deadline.share(50), notes);
-  sources.add(pointers_to(targets), parameters, deadline);
+  sources.add(pointers_to(targets), parameters, deadline.share(90));
+  translate_stacks(pointers_to(targets), sources, parameters, deadline.share(100, std::chrono::seconds(3)), notes);
   record::Record record = make_record(targets, sources);
   record.notes = notes;
   return record;

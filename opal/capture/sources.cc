@@ -7,6 +7,7 @@
 #include "mca/host/symbolizer_options.h"
 #include "mca/record/json.h"
 #include "opal/analysis/module_kind.h"
+#include "opal/capture/inspection.h"
 #include "util/dwarf/symbolizer.h"
 #include "util/process/isolated.h"
 #include "util/process/module_file.h"
@@ -20,14 +21,17 @@ struct Lookup {
   ModuleSources* sources;
   std::vector<uint64_t> offsets;
   bool wants_lines = false;
+  std::vector<Target*> failed{};  // those that want the values of their frames in it
 };
 
-dwarf::Symbolized look_up(const Lookup& lookup, const dwarf::SymbolizerOptions& options, Sources::Cache cache) {
+record::ModuleFindings look_up(const Lookup& lookup, dwarf::SymbolizerOptions options, Sources::Cache cache,
+                               safe::Deadline deadline) {
+  if (!lookup.failed.empty()) options.reach = dwarf::Reach::variables;
   const process::Module& module = *lookup.module;
   dwarf::Symbolizer symbolizer({process::open_module_file(lookup.target->space, lookup.target->request.pid, module),
                                 module.path, module.build_id},
                                options);
-  if (!lookup.wants_lines) return {symbolizer.name(lookup.offsets), {}};
+  if (!lookup.wants_lines) return {{symbolizer.name(lookup.offsets), {}}, {}};
   dwarf::Symbolized result{symbolizer.locate(lookup.offsets), symbolizer.problem()};
   try {
     if (cache == Sources::Cache::updated) symbolizer.update_cache();
@@ -37,7 +41,7 @@ dwarf::Symbolized look_up(const Lookup& lookup, const dwarf::SymbolizerOptions& 
   if (!symbolizer.binary().file && !symbolizer.has_debug_info() && module.code.inode != 0) {
     result.problem = "the file that was loaded has been replaced or deleted, or cannot be read";
   }
-  return result;
+  return {std::move(result), inspect(lookup.failed, module, {module, symbolizer, options}, deadline)};
 }
 
 // Also notes that it is now being looked up.
@@ -51,33 +55,37 @@ bool is_still_wanted(ModuleSources& sources, uint64_t offset, bool wants_lines) 
 
 void Sources::add(std::span<Target* const> targets, const mca::Parameters& parameters, safe::Deadline deadline) {
   std::vector<Lookup> lookups;
-  const auto want_frames = [&](const Target& target, const Thread& thread) {
-    for (const mca::RawFrame& frame : thread.stack.frames) {
+  const auto want_frames = [&](Target& target, const RawStack& stack, bool wants_values) {
+    for (const mca::RawFrame& frame : stack.frames) {
       const process::Module* module = target.space.module_at(frame.lookup_address());
       if (module == nullptr) continue;
       ModuleSources& sources = modules_[process::key_of(*module)];
       const uint64_t offset = frame.lookup_address() - module->image.bias;
       const bool wants_lines = target.is_held() || analysis::kind_of(module->path) == analysis::ModuleKind::application;
-      if (!is_still_wanted(sources, offset, wants_lines)) continue;
+      if (!is_still_wanted(sources, offset, wants_lines) && !wants_values) continue;
       auto lookup = std::ranges::find(lookups, &sources, &Lookup::sources);
       if (lookup == lookups.end()) lookup = lookups.insert(lookup, {&target, module, &sources, {}});
       lookup->offsets.push_back(offset);
       lookup->wants_lines |= wants_lines;
+      if (wants_values && std::ranges::count(lookup->failed, &target) == 0) lookup->failed.push_back(&target);
     }
   };
   // If time runs out, it is the modules of the other threads that go without.
-  for (const Target* target : targets) {
-    if (!target->threads.empty()) want_frames(*target, target->threads.front());
+  for (Target* target : targets) {
+    const bool has_failed = target->is_held() && target->request.purpose == node::Purpose::report;
+    if (!target->threads.empty()) want_frames(*target, target->threads.front().stack, has_failed);
+    want_frames(*target, target->thrown_from, false);
   }
-  for (const Target* target : targets) {
-    for (const Thread& thread : target->threads) want_frames(*target, thread);
+  for (Target* target : targets) {
+    for (const Thread& thread : target->threads) want_frames(*target, thread.stack, false);
   }
 
   const dwarf::SymbolizerOptions options = mca::symbolizer_options(parameters);
   std::vector<process::Task> tasks;
   for (Lookup& lookup : lookups) {
     std::ranges::sort(lookup.offsets);
-    tasks.emplace_back([&] { return record::pack(look_up(lookup, options, cache_)); });
+    lookup.offsets.erase(std::unique(lookup.offsets.begin(), lookup.offsets.end()), lookup.offsets.end());
+    tasks.emplace_back([&] { return record::pack(look_up(lookup, options, cache_, deadline)); });
   }
   const std::vector<process::TaskResult> results = process::run_isolated(tasks, deadline);
 
@@ -87,7 +95,9 @@ void Sources::add(std::span<Target* const> targets, const mca::Parameters& param
       lookup.sources->problem = "reading its debug information " + results[index].failure;
       continue;
     }
-    dwarf::Symbolized found = record::unpack_symbolized(results[index].output);
+    auto [found, inspections] = record::unpack_module_findings(results[index].output);
+    for (size_t place = 0; place < inspections.size(); ++place)
+      merge(std::move(inspections[place]), lookup.failed[place]->inspection);
     if (!found.problem.empty()) lookup.sources->problem = found.problem;
     for (size_t place = 0; place < lookup.offsets.size(); ++place) {
       lookup.sources->by_offset[lookup.offsets[place]] = std::move(found.locations.at(place));

@@ -25,7 +25,8 @@ class Sources {
   explicit Sources(Cache cache = Cache::read) : cache_(cache) {}
 
   // Looks up what is not yet known of the targets' frames. Inside MPI and the runtimes, only a process that is held
-  // gets lines: no view shows those of the others, and libc's alone would take most of the time.
+  // gets lines: no view shows those of the others, and libc's alone would take most of the time. A target that has
+  // failed also gets its inspection.
   void add(std::span<Target* const> targets, const mca::Parameters& parameters, safe::Deadline deadline);
 
   // The module must have been in a frame that was added. Equal modules give the same object.

@@ -75,6 +75,12 @@ mca::Subject Target::subject() const {
           space};
 }
 
+std::optional<mcontext_t> Target::signal_context() const {
+  mcontext_t context{};
+  const bool is_read = request.context != 0 && space.read(request.context + offsetof(ucontext_t, uc_mcontext), context);
+  return is_read ? std::optional(context) : std::nullopt;
+}
+
 void Target::answer(const node::Answer& answer) const {
   space.write(reinterpret_cast<uint64_t>(request.answer), &answer, sizeof answer);
 }

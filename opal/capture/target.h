@@ -19,6 +19,7 @@ struct RawStack {
   uint32_t depth = 0;
   std::string unwinder;
   std::string stopped;
+  std::vector<std::pair<record::Edit, size_t>> edits{};  // by index into `frames`, each with its level of inlining
 
   // The caller of the innermost `count` frames becomes frame 0.
   void drop_innermost(uint32_t count) {
@@ -44,6 +45,8 @@ struct Target {
 
   bool is_held() const { return request.answer != nullptr; }
   mca::Subject subject() const;
+  // Of a crash.
+  std::optional<mcontext_t> signal_context() const;
   void answer(const node::Answer& answer) const;
 
   node::Caller call;
@@ -52,6 +55,8 @@ struct Target {
   std::vector<Thread> threads;  // the one that is held comes first, or else the main one
   int uncaptured_threads = 0;
   std::optional<pmpi::Glance> glance;  // if its sample has its books of MPI calls
+  record::Inspection inspection;
+  RawStack thrown_from;  // where its uncaught exception was first thrown, if that is known
   std::string cause;
   std::string remark;
   std::vector<record::ProbeResult> probes;

@@ -5,7 +5,9 @@
 #include "opal/logs/filter.h"
 #include "opal/logs/pattern.h"
 #include "opal/logs/stack_order.h"
+#include "opal/logs/value_lines.h"
 #include "opal/render/safe/lines.h"
+#include "opal/render/value_text.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::logs {
@@ -22,10 +24,20 @@ bool continues(std::string_view line, std::string_view before) {
 // Returns whether the text is one of the lines that rankstack puts below a frame.
 bool read_detail(std::string_view text, FrameDetails& details) {
   static const Pattern left_out(
-      R"(^\.\.\. (?P<count>\d+) (?:frames left out|more frames repeat the (?P<cycle>\w+) above)$)");
+      R"(^\.\.\. (?P<count>\d+) (?:frames? left out|more frames repeat the (?P<cycle>\w+) above)$)");
   static const Pattern symbol(R"(^(?P<name>\S.*)\+0x[0-9a-f]+$)");
+  const auto level = static_cast<uint32_t>(details.source.frames.size());
+  if (level != 0 && safe::take_prefix(text, render::locals_label.substr(2))) {
+    if (details.values.empty() || details.values.back().level != level - 1)
+      details.values.push_back({.level = level - 1});
+    if (const auto locals = parse_variables(text))
+      std::ranges::copy(*locals, std::back_inserter(details.values.back().locals));
+    return true;
+  }
   const bool is_inlined = text.ends_with(" [inlined]");
-  const dwarf::SourceFrame source = parse_source(is_inlined ? safe::first(text, text.rfind(' ')) : text);
+  std::string place(is_inlined ? safe::first(text, text.rfind(' ')) : text);
+  std::vector<values::Variable> arguments = take_arguments(place);
+  const dwarf::SourceFrame source = parse_source(place);
   if (text == "<signal handler called>") {
     details.is_signal_return = true;
   } else if (const auto gap = left_out.find(text)) {
@@ -33,6 +45,7 @@ bool read_detail(std::string_view text, FrameDetails& details) {
     details.cycle = (*gap)["cycle"].empty() ? 0 : safe::parse_number<uint32_t>((*gap)["cycle"]).value_or(1);
   } else if (is_inlined || !source.file.empty()) {
     details.source.frames.push_back(source);
+    if (!arguments.empty()) details.values.push_back({.level = level, .arguments = std::move(arguments)});
   } else if (const auto named = symbol.find(text)) {
     details.source.symbol = (*named)["name"];
   } else {
@@ -92,7 +105,7 @@ void LogReader::take(const std::string& line) {
   if (take_detail(line)) return;
   std::optional<Remark> remark = read_remark(line);
   // The kernel's line is both. A line of whereabouts may end like a frame of Chapel's.
-  const bool may_be_frame = !remark || remark->kind != Remark::Kind::whereabouts;
+  const bool may_be_frame = (!remark || remark->kind != Remark::Kind::whereabouts) && !quotes_the_program(line);
   if (remark) contents_.remarks.emplace_back(line_number_, std::move(*remark));
   if (auto frame = may_be_frame ? reader_.read(line) : std::nullopt) {
     contents_.frames.push_back(std::move(*frame));

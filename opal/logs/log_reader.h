@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "mca/record/values.h"
 #include "opal/logs/frame_reader.h"
 #include "opal/logs/remarks.h"
 #include "util/dwarf/source_location.h"
@@ -15,6 +16,7 @@ namespace rankstack::logs {
 struct FrameDetails {
   size_t line_number = 0;
   dwarf::SourceLocation source;
+  std::vector<record::FrameValues> values{};
   bool is_signal_return = false;
   uint32_t left_out = 0;
   uint32_t cycle = 0;

@@ -194,6 +194,12 @@ class RecordMaker {
   void take_own(const Remark& remark, Speaker& speaker) {
     if (remark.kind == event && remark.event) speaker.process.event = timed(*remark.event);
     if (remark.kind == cause) speaker.process.cause = remark.text;
+    if (record::Excerpt& excerpt = speaker.process.excerpt; remark.kind == source || remark.kind == faulting_source) {
+      const auto number = static_cast<uint32_t>(remark.size.value_or(0));
+      if (number != excerpt.first_line + excerpt.lines.size()) excerpt = {.first_line = number};
+      excerpt.lines.push_back(remark.text);
+      if (remark.kind == faulting_source) excerpt.line = number;
+    }
     if (remark.kind == stack_stops && !speaker.stacks.empty()) speaker.stacks.back().stopped = remark.text;
     if (remark.kind == alike) speaker.alike = remark.ranks;
     if (remark.kind == identity) {
@@ -278,6 +284,15 @@ class RecordMaker {
     ++run_;
   }
 
+  void take_values(const Printed& printed, record::Process& process) const {
+    for (uint32_t depth = 0; depth < printed.frames.size(); ++depth) {
+      for (record::FrameValues held : contents_.details[printed.frames[depth]].values) {
+        held.depth = depth;
+        process.values.push_back(std::move(held));
+      }
+    }
+  }
+
   void finish(Speaker& speaker) const {
     record::Record& record = speaker.record;
     if (record.job.empty()) record.job = origin_.job + (speaker.run == 0 ? "" : " #" + std::to_string(speaker.run + 1));
@@ -291,6 +306,7 @@ class RecordMaker {
       record.stacks.push_back(make_stack(contents_, printed.frames, has_handler, record));
       if (!printed.stopped.empty()) record.stacks.back().stopped = printed.stopped;
     }
+    if (speaker.is_rankstack && !speaker.stacks.empty()) take_values(speaker.stacks[0], speaker.process);
     order_threads(speaker);
     // Open MPI prints that of an abort with no heading.
     if (!speaker.has_event() && !speaker.stacks.empty() && has_function(record.stacks[0], "ompi_mpi_abort")) {

@@ -7,6 +7,7 @@
 
 #include "mca/record/read_json.h"
 #include "opal/logs/pattern.h"
+#include "opal/logs/value_lines.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::logs {
@@ -30,19 +31,21 @@ struct Wording {
 
 // The first that matches counts.
 constexpr std::array wordings{
-    // rankstack on MPI calls; first, since these have names that the user has chosen
+    // rankstack on the source and on MPI calls; first, since these have text that the user has chosen
+    Wording{faulting_source, R"(  > +(?P<size>\d+) \| (?P<text>.*))"},
+    Wording{source, R"(    +(?P<size>\d+) \|(?: (?P<text>.*)|$))"},
     Wording{hang, R"((?:Deadlock|Stalled|Waiting): (?P<text>(?:a rank|\d+ ranks|ranks? \d).+))"},
     Wording{hang_ranks, R"(Verdict: (?P<text>deadlock|stalled|waiting)(?: of ranks? (?P<ranks>\d[\d,-]*))?$)"},
     Wording{cycle, R"(Cycle: (?P<text>\d+(?: -> \d+)+)$)"},
     Wording{call, R"(  ranks? (?P<ranks>\d[\d,-]*)  +(?P<text>MPI_\w+.*))"},
     // rankstack, and Open MPI
+    Wording{cause, R"(Cause: (?P<text>.+))"},
     Wording{event, R"(Signal: [^(]*\((?P<signal>\d+)\)$)"},
     Wording{event, R"(Abort: MPI_Abort, error code (?P<status>-?\d+)$)", Fate::abort},
     Wording{event, R"(Abort: a fatal MPI error, error code (?P<status>-?\d+)$)", Fate::abort, true},
     Wording{event, R"(Exit status: (?P<status>\d+)$)", Fate::exited},
     Wording{identity, R"(Rank: (?P<child>none \(a child of rank )?(?P<ranks>\d+)(?: of (?P<size>\d+))?\)?, thread )"},
     Wording{identity, R"(Job: (?P<job>[\w.@-]+)(?:, of size (?P<size>\d+))?$)"},
-    Wording{cause, R"(Cause: (?P<text>.+))"},
     Wording{stack_stops, R"(The stack stops here: (?P<text>.+))"},
     Wording{alike, RANKS " on this node failed with this stack"},
     Wording{whereabouts, RANKS " on this node: (?P<text>.+)"},
@@ -135,7 +138,18 @@ std::optional<Remark> read_remark(std::string_view line) {
   static const Matcher matcher;
   std::vector<int> matches;
   if (!matcher.set.Match({line.begin(), line.size()}, &matches)) return std::nullopt;
-  const int index = std::ranges::min(matches);
+  // Other output may have such columns too.
+  std::erase_if(matches, [&](int each) {
+    return (wordings[each].kind == source || wordings[each].kind == faulting_source) && !quotes_the_program(line);
+  });
+  if (matches.empty()) return std::nullopt;
+  // The one that starts first is the line's own, and any other is in the text that it quotes.
+  const int index = quotes_the_program(line) ? std::ranges::min(matches, {},
+                                                                [&](int each) {
+                                                                  const auto found = matcher.patterns[each].find(line);
+                                                                  return found ? found->start : SIZE_MAX;
+                                                                })
+                                             : std::ranges::min(matches);
   const Wording& wording = wordings[index];
   const auto found = matcher.patterns[index].find(line);
   if (!found) return std::nullopt;

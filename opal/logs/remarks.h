@@ -19,6 +19,8 @@ struct Remark {
     time_limit,  // the launcher ends the job, whose stacks follow
     identity,    // of the process whose line it is
     cause,
+    source,  // a line of it, whose number is the size
+    faulting_source,
     stack_stops,
     alike,        // these ranks failed as that process did
     whereabouts,  // of these ranks

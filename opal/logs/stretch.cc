@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "opal/logs/pattern.h"
+#include "opal/logs/value_lines.h"
 #include "opal/render/safe/lines.h"
 #include "util/safe/strings.h"
 
@@ -65,7 +66,7 @@ void Stretch::add_line(std::string_view line, uint64_t end) {
   // They do not count towards the end of the stretch, so that a second run sees the stretches of the first.
   if (note_annotation(clean)) return;
   bytes_ += line.size();
-  auto frame = reader_.read(clean);
+  auto frame = quotes_the_program(clean) ? std::nullopt : reader_.read(clean);
   // Other output has bare addresses in brackets too, but after words of its own.
   const bool is_after_words =
       frame && !frame->prefix.empty() && !frame->prefix.ends_with("] ") && !frame->prefix.ends_with(": ");

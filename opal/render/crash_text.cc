@@ -10,6 +10,7 @@
 #include "opal/analysis/rank_ranges.h"
 #include "opal/render/frame_text.h"
 #include "opal/render/node_text.h"
+#include "opal/render/value_text.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::render {
@@ -28,6 +29,10 @@ std::string name_or_place(const record::Record& record, const record::Frame& fra
 std::string summarize(const record::Record& record, const record::Stack& stack) {
   const auto& frames = stack.frames;
   if (frames.empty()) return "with no stack";
+  if (std::ranges::any_of(frames, &record::Frame::is_runtime)) {
+    const std::vector<analysis::Step> path = analysis::call_path(record, stack, record::Fate::running);
+    if (!path.empty()) return "in " + analysis::describe_innermost(path, 1);
+  }
   const auto is_of = [&](ModuleKind kind) {
     return [&record, kind](const record::Frame& frame) { return analysis::kind_of(record, frame) == kind; };
   };
@@ -118,6 +123,7 @@ std::string crash_text(const record::Record& record, std::span<const size_t> pro
         {process.event, process.rank.value_or(-1), record.size.value_or(-1), process.is_child, thread.id, thread.name});
     if (processes.size() > 1) write_alike(lines, record, processes);
     if (!process.cause.empty()) lines.line("Cause: ", Escaped{process.cause});
+    for (const std::string& line : excerpt_lines(process.excerpt)) lines.line(Escaped{line});
     write_frames(lines, record, process, stack);
     write_other_threads(lines, record, process);
     write_bystanders(lines, record, 6, 1);

@@ -4,6 +4,7 @@
 
 #include "opal/analysis/call_path.h"
 #include "opal/analysis/module_kind.h"
+#include "opal/render/value_text.h"
 
 namespace rankstack::render {
 namespace {
@@ -11,7 +12,8 @@ namespace {
 using analysis::ModuleKind;
 using safe::Escaped;
 
-void write_source(Lines& lines, const record::Record& record, const record::Frame& frame) {
+void write_source(Lines& lines, const record::Record& record, const record::Process& process,
+                  const record::Frame& frame, bool shows_values) {
   if (frame.is_signal_return) return lines.detail(signal_return_line);
   dwarf::SourceLocation source = frame.source;
   if (!source.frames.empty()) {
@@ -21,7 +23,21 @@ void write_source(Lines& lines, const record::Record& record, const record::Fram
       source.frames = {source.frames.back()};
     }
   }
-  for (const std::string& line : source_lines(source, frame.offset)) lines.detail(Escaped{line});
+  const std::vector<std::string> plain = source_lines(source, frame.offset);
+  for (size_t index = 0; index < plain.size(); ++index) {
+    const size_t level = index + frame.source.frames.size() - source.frames.size();
+    const record::FrameValues* held =
+        shows_values && index < source.frames.size() ? values_of(process, frame, level) : nullptr;
+    const char* end =
+        index + 1 < plain.size() ? " [inlined]" : (held != nullptr && source.frames[index].line == 0 ? " at ??:0" : "");
+    lines.detail(Escaped{held != nullptr ? describe(source.frames[index], held) + end : plain[index]});
+    for (const std::string& line : locals_lines(held)) lines.detail(Escaped{line});
+  }
+}
+
+Place place_of(const record::Record& record, const record::Process& process, const record::Frame& frame) {
+  if (!frame.module) return {.address = frame.offset};
+  return {frame.offset + process.load_biases.at(*frame.module), record.modules[*frame.module].path, {}, frame.offset};
 }
 
 }  // namespace
@@ -41,8 +57,8 @@ std::string shortened(const std::string& name) {
   return name.size() <= longest ? name : name.substr(0, longest - 3) + "...";
 }
 
-std::string describe(const dwarf::SourceFrame& frame) {
-  std::string text = frame.function.empty() ? "??" : shortened(frame.function);
+std::string describe(const dwarf::SourceFrame& frame, const record::FrameValues* held) {
+  std::string text = with_arguments(frame.function.empty() ? "??" : frame.function, held);
   if (frame.line != 0) text += fmt::format(" at {}:{}", frame.file, frame.line);
   if (frame.line != 0 && frame.column != 0) text += fmt::format(":{}", frame.column);
   return text;
@@ -65,18 +81,45 @@ std::vector<std::string> source_lines(const dwarf::SourceLocation& source, uint6
   return lines;
 }
 
+std::vector<std::string> interpreted_lines(const record::Frame& frame) {
+  std::vector<std::string> lines;
+  for (const auto& [source, left_out, cycle] : frame.interpreted) {
+    lines.push_back(describe(source));
+    if (left_out == 0) continue;
+    lines.push_back(cycle == 0 ? fmt::format("... {} calls left out", left_out)
+                               : fmt::format("... {} more calls repeat the {} above", left_out,
+                                             cycle == 1 ? "one" : std::to_string(cycle)));
+  }
+  return lines;
+}
+
 void write_frames(Lines& lines, const record::Record& record, const record::Process& process,
                   const record::Stack& stack) {
-  for (const record::Frame& frame : stack.frames) {
+  const auto& frames = stack.frames;
+  const size_t first_folded = analysis::end_of_runtime_failure(record, stack);
+  // The arguments with which libc has started the thread say nothing.
+  size_t own_end = frames.size();
+  while (own_end != 0 && (analysis::kind_of(record, frames[own_end - 1]) == ModuleKind::runtime ||
+                          frames[own_end - 1].source.frames.empty()))
+    --own_end;
+  for (size_t index = 0; index < frames.size();) {
+    const record::Frame& frame = frames[index];
     if (frame.is_after_gap) lines.detail("... no unwind table here, so frames may be missing");
-    Place place{.address = frame.offset};
-    if (frame.module) {
-      place = {
-          frame.offset + process.load_biases.at(*frame.module), record.modules[*frame.module].path, {}, frame.offset};
-    }
-    lines.frame(frame.depth, place);
-    write_source(lines, record, frame);
-    lines.left_out(frame.left_out, frame.cycle);
+    lines.frame(frame.depth, place_of(record, process, frame));
+    if (frame.interpreted.empty() || index < first_folded)
+      write_source(lines, record, process, frame, (index < own_end && !frame.is_runtime) || index == 0);
+    // The runtime's frames that follow are only counted, but for the first that runs a frame of its language.
+    const auto is_folded = [&](size_t next) {
+      return next >= first_folded && frames[next].is_runtime &&
+             (frame.is_runtime ? !frame.interpreted.empty() || frames[next].interpreted.empty()
+                               : frames[next].interpreted.empty() && frame.left_out == 0);
+    };
+    const size_t shown = index;
+    do {
+      for (const std::string& line : interpreted_lines(frames[index])) lines.detail(Escaped{line});
+    } while (++index < frames.size() && is_folded(index));
+    const record::Frame& last = frames[index - 1];
+    lines.left_out(last.depth + last.left_out - frame.depth, index == shown + 1 && !frame.is_runtime ? frame.cycle : 0);
   }
   if (stack.frames.empty()) {
     lines.line("No stack: ", Escaped{stack.stopped});

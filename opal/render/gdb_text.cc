@@ -27,6 +27,7 @@ void write_stack(Lines& lines, const record::Record& record, const record::Proce
       if (source.line == 0) text += origin;
       lines.line(fmt::format("#{:<2} ", number++), Escaped{frame.is_signal_return ? signal_return_line : text});
     }
+    for (const std::string& line : interpreted_lines(frame)) lines.detail(Escaped{line});
     lines.left_out(frame.left_out, frame.cycle);
   }
   if (!stack.stopped.empty()) lines.stopped(stack.stopped);

@@ -6,6 +6,7 @@
 
 #include "opal/analysis/call_tree.h"
 #include "opal/render/call_text.h"
+#include "opal/render/failure_text.h"
 #include "opal/render/frame_text.h"
 #include "opal/render/view_formats.h"
 
@@ -80,6 +81,9 @@ std::string view_as_dot(const JobView& view) {
       "digraph job {{\n  node [shape=box, fontname=monospace];\n  edge [fontname=monospace];\n  n0 [label={}, "
       "shape=note];\n",
       dot_label(heading));
+  if (const std::vector<std::string> failure = failure_lines(view); !failure.empty()) {
+    text += fmt::format("  failure [label={}, shape=note];\n", dot_label(failure));
+  }
   size_t count = 0;
   write_nodes(view, analysis::make_tree(view.groups), 0, count, text);
   return text + cycle_as_dot(view) + "}\n";

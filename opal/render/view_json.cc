@@ -8,6 +8,7 @@
 #include "opal/analysis/call_tree.h"
 #include "opal/analysis/rank_ranges.h"
 #include "opal/render/call_text.h"
+#include "opal/render/failure_text.h"
 #include "opal/render/view_formats.h"
 
 namespace rankstack::render {
@@ -46,6 +47,28 @@ Json encode(const JobView& view, const std::vector<Group>& groups) {
     list.push_back(std::move(object));
   }
   return list;
+}
+
+Json encode(const std::vector<values::Variable>& variables) {
+  Json list = Json::array();
+  for (const values::Variable& variable : variables)
+    list.push_back({{"name", variable.name}, {"value", variable.shown()}});
+  return list;
+}
+
+Json encode(const analysis::Sighting& failure) {
+  const record::Process& process = *failure.process;
+  const std::optional<int> rank = process.own_rank();
+  Json object{{"rank", rank ? Json(*rank) : Json()}, {"frames", Json::array()}};
+  if (!process.cause.empty()) object["cause"] = process.cause;
+  if (const auto& [line, first_line, file, lines] = process.excerpt; line != 0) {
+    object["source"] = {{"line", line}, {"first_line", first_line}, {"lines", lines}};
+  }
+  for (const auto& [source, held] : valued_frames(failure)) {
+    Json& frame = object["frames"].emplace_back(encode(analysis::Step{source->function, source->file, source->line}));
+    frame.update({{"arguments", encode(held->arguments)}, {"locals", encode(held->locals)}});
+  }
+  return object;
 }
 
 // A ring has a call for each rank, so these are written as text at once.
@@ -139,6 +162,7 @@ std::string view_as_json(const JobView& view) {
                       {"ranks", view.verdict.ranks},
                       {"summary", view.verdict.summary},
                       {"cycle", view.verdict.cycle}}},
+                    {"failure", view.failure ? encode(*view.failure) : Json()},
                     {"job", view.job},
                     {"size", view.size ? Json(*view.size) : Json()},
                     {"hosts", view.hosts},
@@ -163,6 +187,8 @@ std::string view_as_html(const JobView& view) {
             {"threads", encode_for_page(analysis::make_tree(view.other_threads), true)},
             {"notes", Json::array()}};
   add_calls_for_page(view, data);
+  data["failure"] = Json::array();
+  for (const std::string& line : failure_lines(view)) data["failure"].push_back(escaped(line));
   for (analysis::Step step : view.steps) {
     const std::string function = escaped(std::exchange(step.function, {}));
     data["steps"].push_back(Json::array({function, escaped(analysis::describe(step)), step.is_library}));

@@ -4,6 +4,7 @@
 #include "opal/analysis/call_tree.h"
 #include "opal/analysis/rank_ranges.h"
 #include "opal/render/call_text.h"
+#include "opal/render/failure_text.h"
 #include "opal/render/frame_text.h"
 #include "opal/render/view_formats.h"
 
@@ -30,6 +31,9 @@ class Page {
     // Where they are the answer, they come first.
     const bool is_hang = std::ranges::count(std::span(analysis::Hang::kind_names).subspan(1), verdict.kind) != 0;
     if (is_hang) write_calls();
+    const std::vector<std::string> failure = failure_lines(view_);
+    if (!failure.empty()) text_ += '\n';
+    for (const std::string& each : failure) line("", each, each.starts_with("  >") ? bold : plain);
     text_ += '\n';
     line("", describe_job(view_), plain);
     write_branches(analysis::make_tree(view_.groups), "", view_.are_groups_of_threads);

@@ -9,6 +9,7 @@
 #include "mca/base/selection.h"
 #include "mca/host/host.h"
 #include "mca/record/json.h"
+#include "mca/record/privacy.h"
 #include "mca/sink/sink.h"
 #include "opal/analysis/failure_key.h"
 #include "opal/node/safe/delivery.h"
@@ -46,9 +47,13 @@ class Round {
   Round(const record::Record& record, const capture::Targets& targets, const mca::Parameters& parameters,
         std::span<const record::Record> job = {})
       : record_(record),
+        for_sink_(record),
         job_(job),
         choice_(parameters.text(mca::declared::output)),
         host_(parameters, *parameters.registry().find("sink", choice_.name)) {
+    const std::string_view policy = parameters.text(mca::declared::values);
+    record::withhold_values(record_, policy, record::Audience::anyone);
+    record::withhold_values(for_sink_, policy, is_to_files() ? record::Audience::owner : record::Audience::anyone);
     for (const capture::Target& target : targets) {
       if (record.processes[targets_.size()].event.is_own_failure() && target.is_held())
         failed_.push_back(targets_.size());
@@ -82,8 +87,8 @@ class Round {
   }
 
   std::optional<Draft> run_for_draft(safe::Deadline deadline) {
-    if (!safe::equals_in_any_case(choice_.name, "file")) return std::nullopt;
-    const std::string line = record::to_json_line(record_);
+    if (!is_to_files()) return std::nullopt;
+    const std::string line = record::to_json_line(for_sink_);
     const auto write_line = [&] {
       return write(host_.operations<rankstack_sink>().write_record, speaker_, line) ? destination_ : "";
     };
@@ -92,6 +97,7 @@ class Round {
   }
 
  private:
+  bool is_to_files() const { return safe::equals_in_any_case(choice_.name, "file"); }
   int stream_of(size_t index, node::Attachment stream) const { return targets_[index]->call.attachments[stream].get(); }
 
   std::string write_all() {
@@ -104,11 +110,11 @@ class Round {
     std::vector<Group> groups = is_shared ? group_alike(record_, failed_) : std::vector<Group>();
     for (const size_t index : is_shared ? Group() : failed_) groups.push_back({index});
     for (const Group& group : groups) {
-      if (!write(sink.write_report, group.front(), render::crash_text(record_, group))) continue;
+      if (!write(sink.write_report, group.front(), render::crash_text(for_sink_, group))) continue;
       for (const size_t index : group) marks[index] = delivered;
     }
     if (failed_.empty() && is_shared) write(sink.write_report, speaker_, render::node_summary(record_, speaker_, job_));
-    if (sink.write_record != nullptr) write(sink.write_record, speaker_, record::to_json_line(record_));
+    if (sink.write_record != nullptr) write(sink.write_record, speaker_, record::to_json_line(for_sink_));
     // The launcher will say only that the ranks were killed.
     if (!is_shared && sink.write_report != nullptr && !job_.empty() && record_.alarm && record_.alarm->ends_job) {
       safe::write_lines(stream_of(speaker_, node::stderr_fd), render::notice_of_abort(job_));
@@ -128,7 +134,8 @@ class Round {
     return error == 0;
   }
 
-  const record::Record& record_;
+  record::Record record_;  // as it may go to a stream
+  record::Record for_sink_;
   std::span<const record::Record> job_;
   mca::SinkChoice choice_;
   mca::Host host_;

@@ -7,10 +7,13 @@
 #include "mca/host/all_components.h"
 #include "opal/analysis/abort_kind.h"
 #include "opal/analysis/failure_key.h"
+#include "opal/capture/frame_states.h"
+#include "opal/capture/languages.h"
 #include "opal/capture/make_record.h"
 #include "opal/capture/probes.h"
 #include "opal/capture/stacks.h"
 #include "opal/capture/survivors.h"
+#include "opal/cause/find_causes.h"
 #include "opal/render/crash_text.h"
 #include "opal/reporter/deliver.h"
 #include "util/process/parallel.h"
@@ -82,6 +85,7 @@ class FailureReporter {
       added.push_back(&failed.emplace_back(std::move(caller)));
     }
     capture::find_stacks(added, parameters_, deadline_.share(50, 10s), notes);
+    for (capture::Target* target : added) capture::find_throw_stack(*target, deadline_.share(10, 1s));
     // Apart, so that nothing in them can cost a failed rank its stack.
     if (is_first_turn && !survivors.empty()) {
       const std::vector<capture::Target*> others = capture::pointers_to(survivors);
@@ -90,6 +94,7 @@ class FailureReporter {
       added.insert(added.end(), others.begin(), others.end());
     }
     sources_.add(added, parameters_, deadline_.share(70));
+    capture::translate_stacks(added, sources_, parameters_, deadline_.share(30, 3s), notes);
   }
 
   void report(capture::Targets& targets, capture::Targets survivors, const std::vector<std::string>& notes) {
@@ -98,6 +103,7 @@ class FailureReporter {
     targets.splice(targets.end(), survivors);
     record::Record record = capture::make_record(targets, sources_);
     record.notes = notes;
+    cause::find_causes(targets, record, deadline_.share(30, 3s));
     const std::span failed = std::span(record.processes).first(failed_count);
     for (record::Process& process : failed) {
       analysis::classify_departure(record, record.stacks[process.threads.front().stack],

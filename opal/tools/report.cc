@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "mca/base/parameters.h"
+#include "mca/record/privacy.h"
 #include "opal/analysis/job.h"
 #include "opal/analysis/job_view.h"
 #include "opal/logs/filter.h"
@@ -197,6 +199,11 @@ int report(const Assignments& assignments, const logs::Places& places, const std
         fmt::format("{} has no record of a job; name a job's log, or run the job with opal_stacktrace_output=file",
                     paths.empty() ? "this folder" : paths[0]));
   }
+  // A view is made to be shown to others.
+  const std::unique_ptr<mca::Settings> settings = read_settings(assignments, mca::stay_silent);
+  const mca::Registry no_components;
+  const std::string_view policy = mca::Parameters(*settings, no_components).text(mca::declared::values);
+  for (record::Record& record : records) record::withhold_values(record, policy, record::Audience::anyone);
   show_view(choose_job(analysis::sort_into_jobs(std::move(records)), job), choice);
   return has_failed ? 1 : 0;
 }

@@ -36,11 +36,16 @@ const char* const folded = "[0-9]{5,} more frames repeat the one above";
 
 const std::vector<Fault> faults{
     kind("null_write", SIGSEGV, {"Signal code: Address not mapped \\(1\\)", "Failing at address: \\(nil\\)"}),
-    kind("overflow_main", SIGSEGV, {main_overflow, folded}, {"recurse", "overflow_main"}),
-    kind("overflow_mutual", SIGSEGV, {main_overflow, "frames repeat the 2 above"}, {"ping_pong", "overflow_mutual"}),
+    kind("overflow_main", SIGSEGV,
+         {main_overflow, folded, "; the recursion of recurse\\(int\\) is [0-9]{5,} frames deep\n"},
+         {"recurse", "overflow_main"}),
+    kind("overflow_mutual", SIGSEGV,
+         {main_overflow, "frames repeat the 2 above", "recursion of p[io]ng\\(int\\), p[io]ng"},
+         {"ping_pong", "overflow_mutual"}),
     kind("overflow_thread", SIGSEGV, {thread_overflow, folded}, {"recurse", "overflow_thread"}),
     kind("overflow_openmp", SIGSEGV, {thread_overflow, folded}, {"recurse", "overflow_openmp"}),
-    kind("huge_frame", SIGSEGV, {main_overflow}, {"huge", "huge_frame"}),
+    kind("huge_frame", SIGSEGV, {main_overflow, "; the frame of fill_huge_frame\\(\\) takes 64.0 MiB"},
+         {"huge", "huge_frame"}),
     kind("null_call", SIGSEGV, {"\\[ 0\\] \\[0x0\\]"}),
     kind("wild_call", SIGSEGV, {"Failing at address: 0xdead0000"}),
     kind("in_libc", SIGSEGV, {"\\[ 0\\] [^ ]*/libc.so"}),
@@ -121,9 +126,8 @@ TEST_P(FaultMatrix, GivesTheLineAndDies) {
   EXPECT_EQ(lines[0], line_of(fault.source, fault.marks[0])) << report;
   for (const std::string& mark : fault.marks) EXPECT_THAT(lines, Contains(line_of(fault.source, mark))) << report;
   for (const std::string& pattern : fault.patterns) EXPECT_THAT(report, ContainsRegex(pattern));
-  EXPECT_EQ(count(report, "Cause: "),
-            fault.marks[0] == "recurse" || fault.marks[0] == "ping_pong" || fault.marks[0] == "huge")
-      << report;
+  const bool is_overflow = fault.marks[0] == "recurse" || fault.marks[0] == "ping_pong" || fault.marks[0] == "huge";
+  EXPECT_EQ(count(report, "Cause: stack overflow"), is_overflow) << report;
   EXPECT_THAT(report, Not(HasSubstr("rankstack: ")));
   EXPECT_LT(count(report, "\n"), 100) << report;
 }

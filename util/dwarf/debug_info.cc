@@ -24,7 +24,10 @@ constexpr std::array<std::string_view, 9> sections_in_use{".debug_info",        
                                                           ".debug_line_str",    ".debug_line",   ".debug_addr",
                                                           ".debug_str_offsets", ".debug_ranges", ".debug_rnglists"};
 
-bool is_in_use(const Section& section) { return std::ranges::count(sections_in_use, section.name) != 0; }
+bool is_in_use(const Section& section, Reach reach) {
+  return std::ranges::count(sections_in_use, section.name) != 0 ||
+         (reach == Reach::variables && section.name.starts_with(".debug_loc"));
+}
 
 std::optional<Elf64_Chdr> compression_of(const Section& section) {
   Elf64_Chdr compression{};
@@ -35,11 +38,11 @@ std::optional<Elf64_Chdr> compression_of(const Section& section) {
   return compression;
 }
 
-uint64_t inflated_size(const ElfFile& file, uint64_t room) {
+uint64_t inflated_size(const ElfFile& file, uint64_t room, Reach reach) {
   uint64_t total = 0;
   for (const Section& section : file.sections()) {
     const auto compression = compression_of(section);
-    if (!compression || !is_in_use(section)) continue;
+    if (!compression || !is_in_use(section, reach)) continue;
     total += compression->ch_size + alignment;
     if (compression->ch_size > room || total > room) {
       throw std::runtime_error("its debug information does not fit in the memory that is left");
@@ -68,10 +71,10 @@ void advise(Bytes bytes, int advice) {
 }
 
 // Maps the file again with room behind it, inflates into that room, and points the section headers there.
-ElfFile open_inflated(const ElfFile& original, uint64_t room) {
-  const uint64_t needed = inflated_size(original, room);
+ElfFile open_inflated(const ElfFile& original, uint64_t room, Reach reach) {
+  const uint64_t needed = inflated_size(original, room, reach);
   auto file = ElfFile::open(original.path(), needed);
-  if (!file || file->build_id() != original.build_id() || inflated_size(*file, room) != needed) {
+  if (!file || file->build_id() != original.build_id() || inflated_size(*file, room, reach) != needed) {
     throw std::runtime_error(fmt::format("{} cannot be mapped", original.path()));
   }
 
@@ -85,7 +88,7 @@ ElfFile open_inflated(const ElfFile& original, uint64_t room) {
   const std::span image(file->spare().data() - offset, offset + needed);
   for (const Section& section : file->sections()) {
     const auto compression = compression_of(section);
-    if (compression && is_in_use(section)) {
+    if (compression && is_in_use(section, reach)) {
       offset = (offset + alignment - 1) / alignment * alignment;
       jobs.push_back({&section, compression->ch_type, image.subspan(offset, compression->ch_size)});
       section.header->sh_offset = offset;
@@ -115,9 +118,9 @@ ElfFile open_inflated(const ElfFile& original, uint64_t room) {
 
 }  // namespace
 
-DebugInfo::DebugInfo(const ElfFile& file, const ElfFile* shared_part, uint64_t room)
-    : file_(open_inflated(file, room)) {
-  if (shared_part != nullptr) shared_part_ = open_inflated(*shared_part, room);
+DebugInfo::DebugInfo(const ElfFile& file, const ElfFile* shared_part, uint64_t room, Reach reach)
+    : file_(open_inflated(file, room, reach)) {
+  if (shared_part != nullptr) shared_part_ = open_inflated(*shared_part, room, reach);
   is_as_on_disk_ = shared_part == nullptr && file_.bytes().size() == file.bytes().size() &&
                    file.section(".gnu_debugaltlink") == nullptr;
 }

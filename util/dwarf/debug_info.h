@@ -12,13 +12,16 @@
 
 namespace rankstack::dwarf {
 
+// How much of it is wanted.
+enum class Reach : uint8_t { lines, variables };
+
 class DebugInfo {
  public:
   static bool is_in(const ElfFile& file) { return file.section(".debug_info") != nullptr; }
 
   // `shared_part` is from dwz, or null. Throws std::runtime_error if the information is damaged, or would inflate to
   // more than `room` bytes.
-  DebugInfo(const ElfFile& file, const ElfFile* shared_part, uint64_t room);
+  DebugInfo(const ElfFile& file, const ElfFile* shared_part, uint64_t room, Reach reach);
 
   // With its sections inflated.
   const ElfFile& file() const { return file_; }

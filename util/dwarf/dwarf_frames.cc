@@ -87,6 +87,16 @@ std::vector<Frame> DwarfFrames::look_up(std::span<const uint64_t> addresses) {
   return frames;
 }
 
+Scopes DwarfFrames::scopes_at(uint64_t address) {
+  Scopes found;
+  if (const auto* range = units_.find(address)) {
+    Worker* owner = states_[range->value].owner;
+    with_unit(owner != nullptr ? *owner : *workers_[0], range->value,
+              [&](Unit& unit) { found = unit.scopes_at(address); });
+  }
+  return found;
+}
+
 std::vector<Row> DwarfFrames::all_rows() {
   std::vector<std::vector<uint64_t>> boundaries(states_.size());
   process::parallel_for(workers_.size(), true, [&](size_t worker) {

@@ -9,6 +9,7 @@
 #include "util/dwarf/debug_info.h"
 #include "util/dwarf/frame.h"
 #include "util/dwarf/range_map.h"
+#include "util/dwarf/scopes.h"
 
 namespace rankstack::dwarf {
 
@@ -22,6 +23,7 @@ class DwarfFrames {
 
   // A frame for each address. They are quickest in rising order.
   std::vector<Frame> look_up(std::span<const uint64_t> addresses);
+  Scopes scopes_at(uint64_t address);
   // The answers for all addresses, by rising address.
   std::vector<Row> all_rows();
 

@@ -16,10 +16,11 @@ class FunctionNames {
  public:
   // It lives as long as this object.
   const Function* of(Dwarf_Die function);
+  // Such as "solver::Grid::", for any entry.
+  std::string enclosing_scopes(Dwarf_Die declaration);
 
  private:
   const Function* describe(Dwarf_Die function);
-  std::string enclosing_scopes(Dwarf_Die declaration);
   Dwarf_Die* child_holding(Dwarf_Die& parent, const Dwarf_Die& target);
 
   std::deque<Function> functions_;

@@ -4,6 +4,34 @@
 #include <tuple>
 
 namespace rankstack::dwarf {
+namespace {
+
+void for_each_definition(const ElfFile& file, std::string_view table, const auto& visit) {
+  const Section* section = file.section(table);
+  if (section == nullptr || section->header->sh_link >= file.sections().size()) return;
+  const Bytes names = file.sections()[section->header->sh_link].contents;
+  if (names.empty() || names.back() != std::byte{0}) return;
+
+  Elf64_Sym entry{};
+  for (Bytes rest = section->contents; rest.size() >= sizeof entry; rest = rest.subspan(sizeof entry)) {
+    std::memcpy(&entry, rest.data(), sizeof entry);
+    if (entry.st_shndx != SHN_UNDEF && entry.st_name < names.size())
+      visit(entry, reinterpret_cast<const char*>(&names[entry.st_name]));
+  }
+}
+
+}  // namespace
+
+std::optional<uint64_t> find_symbol(const ElfFile& file, std::string_view name) {
+  std::optional<uint64_t> address;
+  for (const char* table : {".dynsym", ".symtab"}) {
+    for_each_definition(file, table, [&](const Elf64_Sym& entry, const char* text) {
+      if (std::strncmp(text, name.begin(), name.size()) == 0 && text[name.size()] == '\0') address = entry.st_value;
+    });
+    if (address) break;
+  }
+  return address;
+}
 
 std::string_view Symbol::name() const { return {text, std::strcspn(text, "@")}; }
 
@@ -24,23 +52,14 @@ SymbolTable::SymbolTable(const ElfFile* binary, const ElfFile* debug_file, std::
 }
 
 void SymbolTable::read(const ElfFile& file, std::string_view table, bool is_binary, std::span<const uint64_t> only) {
-  const Section* section = file.section(table);
-  if (section == nullptr || section->header->sh_link >= file.sections().size()) return;
-  const Bytes names = file.sections()[section->header->sh_link].contents;
-  if (names.empty() || names.back() != std::byte{0}) return;
-
-  Elf64_Sym entry{};
-  for (Bytes rest = section->contents; rest.size() >= sizeof entry; rest = rest.subspan(sizeof entry)) {
-    std::memcpy(&entry, rest.data(), sizeof entry);
+  for_each_definition(file, table, [&](const Elf64_Sym& entry, const char* name) {
     const int type = ELF64_ST_TYPE(entry.st_info);
-    if (entry.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_GNU_IFUNC) || entry.st_name >= names.size()) {
-      continue;
-    }
+    if (type != STT_FUNC && type != STT_GNU_IFUNC) return;
     const auto held = std::ranges::lower_bound(only, entry.st_value);
-    if (!only.empty() && (held == only.end() || *held - entry.st_value >= entry.st_size)) continue;
-    symbols_.push_back({reinterpret_cast<const char*>(&names[entry.st_name]), entry.st_value, entry.st_size, is_binary,
-                        table == ".dynsym", ELF64_ST_BIND(entry.st_info) == STB_WEAK});
-  }
+    if (!only.empty() && (held == only.end() || *held - entry.st_value >= entry.st_size)) return;
+    symbols_.push_back(
+        {name, entry.st_value, entry.st_size, is_binary, table == ".dynsym", ELF64_ST_BIND(entry.st_info) == STB_WEAK});
+  });
 }
 
 const Symbol* SymbolTable::at(uint64_t address) const {

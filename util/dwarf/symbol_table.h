@@ -46,4 +46,7 @@ class SymbolTable {
   mutable std::vector<const Symbol*> by_page_offset_;  // filled when it is first used
 };
 
+// The address of a variable or a function that the file defines, as the linker saw it.
+std::optional<uint64_t> find_symbol(const ElfFile& file, std::string_view name);
+
 }  // namespace rankstack::dwarf

@@ -91,19 +91,25 @@ std::string Symbolizer::identity() const {
 
 void Symbolizer::load() {
   if (std::exchange(is_loaded_, true) || !has_debug_info()) return;
+  if (options_.reach == Reach::variables) load_dwarf(Reach::variables);
+  // Where memory is short, lines alone may yet fit.
+  if (dwarf_) return;
+  failure_.clear();
   try {
     index_ = std::make_unique<IndexFile>(options_.cache.read(binary_.build_id), identity());
+    is_index_usable_ = true;
   } catch (const std::runtime_error&) {
-    load_dwarf();
+    load_dwarf(Reach::lines);
   }
 }
 
-void Symbolizer::load_dwarf() {
+void Symbolizer::load_dwarf(Reach reach) {
   is_index_usable_ = false;
   try {
     // The reporter shares the job's memory limit, and libdw needs room beside what is inflated.
     const uint64_t room = process::memory_room() / 4 * 3;
-    dwarf_ = std::make_unique<DwarfFrames>(DebugInfo(*debug_file(), shared_part_ ? &*shared_part_ : nullptr, room));
+    dwarf_ =
+        std::make_unique<DwarfFrames>(DebugInfo(*debug_file(), shared_part_ ? &*shared_part_ : nullptr, room, reach));
   } catch (const std::runtime_error& error) {
     failure_ = error.what();
   }
@@ -114,7 +120,7 @@ std::vector<Frame> Symbolizer::look_up(std::span<const uint64_t> addresses) {
   try {
     if (index_ && is_index_usable_) return index_->look_up(addresses);
   } catch (const std::runtime_error&) {
-    load_dwarf();
+    load_dwarf(Reach::lines);
   }
   return dwarf_ ? dwarf_->look_up(addresses) : std::vector<Frame>(addresses.size());
 }

@@ -27,6 +27,7 @@ struct Binary {
 struct SymbolizerOptions {
   DebugSearch search;
   IndexCache cache;
+  Reach reach = Reach::lines;  // an index has no variables
 };
 
 class Symbolizer {
@@ -48,6 +49,11 @@ class Symbolizer {
   // With their symbols only, for which no debug information is read. The addresses must be in rising order.
   std::vector<SourceLocation> name(std::span<const uint64_t> addresses) const;
 
+  // Without calls if there are none. It needs Reach::variables.
+  Scopes scopes_at(uint64_t address) { return dwarf_ ? dwarf_->scopes_at(address) : Scopes(); }
+  // That has the debug information, or null.
+  const ElfFile* debug_file() const;
+
   // Why debug information that exists could not be used, or not all of it; empty if it could.
   std::string problem() const;
 
@@ -55,9 +61,8 @@ class Symbolizer {
   void update_cache();
 
  private:
-  const ElfFile* debug_file() const;
   std::string identity() const;
-  void load_dwarf();
+  void load_dwarf(Reach reach);
   std::vector<Frame> look_up(std::span<const uint64_t> addresses);
 
   Binary binary_;

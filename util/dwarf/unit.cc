@@ -59,7 +59,7 @@ Unit::Unit(Dwarf_Die root, const ElfFile& file, FunctionNames& names)
   }
 }
 
-void Unit::add_scope(const Entry& entry, Scopes& found) {
+void Unit::add_scope(const Entry& entry, ScopeMap& found) {
   Scope* scope = nullptr;
   const auto add_range = [&](uint64_t start, uint64_t end) {
     if (scope == nullptr) scope = &scopes_.emplace_back(Scope{entry.start});
@@ -83,7 +83,7 @@ void Unit::add_scope(const Entry& entry, Scopes& found) {
 // Lambdas, OpenMP regions and Fortran's contained procedures are described inside a function that does not hold
 // their code, and Rust's methods inside their type.
 const std::byte* Unit::collect_functions(const Entry& parent, Depth depth, bool is_in_function, int nesting,
-                                         Scopes& found) {
+                                         ScopeMap& found) {
   return entries_.for_each_child(parent, [&](const Entry& child) {
     const bool is_function = child.tag == DW_TAG_subprogram && !child.has(EntryReader::declaration);
     if (is_function) add_scope(child, found);
@@ -95,10 +95,10 @@ const std::byte* Unit::collect_functions(const Entry& parent, Depth depth, bool 
   });
 }
 
-const Unit::Scopes& Unit::functions(Depth depth) {
-  std::optional<Scopes>& found = functions_[depth];
+const Unit::ScopeMap& Unit::functions(Depth depth) {
+  std::optional<ScopeMap>& found = functions_[depth];
   if (!found) {
-    Scopes all;
+    ScopeMap all;
     collect_functions(entries_.read(static_cast<const std::byte*>(root_.addr)), depth, false, 0, all);
     all.finish(is_later);
     found = std::move(all);
@@ -111,7 +111,7 @@ Unit::Scope* Unit::function_at(uint64_t address, const LineRow* row) {
     if (const auto* range = functions(depth).find(address)) return range->value;
     // The padding after a function is covered by that function's last row, or by a single row of its own. The
     // second could be a tiny function, but is not worth a search of all types.
-    const Scopes& known = functions(depth);
+    const ScopeMap& known = functions(depth);
     if (row == nullptr || known.find(row->address) != nullptr) break;
     if (depth == in_functions && known.find(row->address - 1) != nullptr &&
         known.find(lines_.end_of(*row)) != nullptr) {
@@ -121,7 +121,7 @@ Unit::Scope* Unit::function_at(uint64_t address, const LineRow* row) {
   return nullptr;
 }
 
-const std::byte* Unit::collect_inlined(const Entry& parent, int nesting, Scopes& found) {
+const std::byte* Unit::collect_inlined(const Entry& parent, int nesting, ScopeMap& found) {
   return entries_.for_each_child(parent, [&](const Entry& child) {
     if (child.tag == DW_TAG_inlined_subroutine) add_scope(child, found);
     const bool is_block =
@@ -133,7 +133,7 @@ const std::byte* Unit::collect_inlined(const Entry& parent, int nesting, Scopes&
 void Unit::enter(Scope& scope, const Scope* outer) {
   if (scope.function != nullptr) return;
   const Entry entry = entries_.read(scope.entry);
-  Scopes inlined;
+  ScopeMap inlined;
   collect_inlined(entry, 0, inlined);
   inlined.finish(is_later);
   scope.inlined = std::move(inlined);
@@ -154,7 +154,7 @@ void Unit::enter(Scope& scope, const Scope* outer) {
   scope.function = names_.of(named);
 }
 
-Frame Unit::frame_at(uint64_t address) {
+Frame Unit::frame_at(uint64_t address, std::vector<Dwarf_Die>* entered) {
   Frame frame;
   const LineRow* row = lines_.find(address);
   if (row != nullptr) frame = {nullptr, source_file(row->file), row->line, row->column};
@@ -163,6 +163,7 @@ Frame Unit::frame_at(uint64_t address) {
   const Scope* outer = nullptr;
   for (int nesting = 0; scope != nullptr && nesting < deepest_nesting; ++nesting) {
     enter(*scope, outer);
+    if (entered != nullptr) entered->insert(entered->begin(), entries_.die(scope->entry));
     frame.function = scope->function;
     frame.caller = outer != nullptr ? &scope->call : nullptr;
     const auto* inner = scope->inlined.find(address);
@@ -171,7 +172,20 @@ Frame Unit::frame_at(uint64_t address) {
   return frame;
 }
 
-void Unit::add_boundaries(const Scopes& scopes, const Scope* outer, int nesting, std::vector<uint64_t>& boundaries) {
+Scopes Unit::scopes_at(uint64_t address) {
+  Scopes found{.names = &names_};
+  frame_at(address, &found.calls);
+  if (found.calls.empty()) return found;
+  // Of a function in several parts, the first is where it starts.
+  for_each_range(found.calls.back(), file_, [&](uint64_t start, uint64_t /*end*/) {
+    if (found.entry == 0) found.entry = start;
+  });
+  const LineRow* prologue = lines_.find(found.entry);
+  found.body = prologue != nullptr ? lines_.end_of(*prologue) : found.entry;
+  return found;
+}
+
+void Unit::add_boundaries(const ScopeMap& scopes, const Scope* outer, int nesting, std::vector<uint64_t>& boundaries) {
   std::vector<Scope*> distinct;
   for (const auto& range : scopes.ranges()) {
     boundaries.insert(boundaries.end(), {range.start, range.end});
@@ -192,11 +206,11 @@ std::vector<uint64_t> Unit::boundaries() {
   for (const uint64_t address : boundaries) function_at(address, lines_.find(address));
 
   // A deeper search finds the functions of a shallower one again.
-  const Scopes* shallower = nullptr;
-  for (const std::optional<Scopes>& found : functions_) {
+  const ScopeMap* shallower = nullptr;
+  for (const std::optional<ScopeMap>& found : functions_) {
     if (!found) break;
-    const Scopes& deeper = *found;
-    Scopes added;
+    const ScopeMap& deeper = *found;
+    ScopeMap added;
     for (const auto& [start, end, scope] : deeper.ranges()) {
       const auto* known = shallower != nullptr ? shallower->find(start) : nullptr;
       if (known == nullptr || known->end < end) added.add(start, end, scope);

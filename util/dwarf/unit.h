@@ -16,6 +16,7 @@
 #include "util/dwarf/line_table.h"
 #include "util/dwarf/names.h"
 #include "util/dwarf/range_map.h"
+#include "util/dwarf/scopes.h"
 #include "util/safe/function_ref.h"
 
 namespace rankstack::dwarf {
@@ -28,7 +29,9 @@ class Unit {
   // This and all below throw std::runtime_error if the unit is damaged.
   Unit(Dwarf_Die root, const ElfFile& file, FunctionNames& names);
 
-  Frame frame_at(uint64_t address);
+  // `entered` gets the entry of each of its frames.
+  Frame frame_at(uint64_t address, std::vector<Dwarf_Die>* entered = nullptr);
+  Scopes scopes_at(uint64_t address);
   // Each address at which the answer of frame_at may change, sorted.
   std::vector<uint64_t> boundaries();
 
@@ -38,26 +41,27 @@ class Unit {
  private:
   struct Scope;
   using Entry = EntryReader::Entry;
-  using Scopes = RangeMap<Scope*>;
+  using ScopeMap = RangeMap<Scope*>;
 
   // A function, or a call that was inlined.
   struct Scope {
     const std::byte* entry;
     const Function* function = nullptr;  // null until it is entered
     Frame call;
-    Scopes inlined;
+    ScopeMap inlined;
   };
 
   // Most functions are described at the top of the unit, so the other places are searched only when that fails.
   enum Depth : uint8_t { in_namespaces, in_functions, in_types, depth_count };
 
-  const Scopes& functions(Depth depth);
+  const ScopeMap& functions(Depth depth);
   Scope* function_at(uint64_t address, const LineRow* row);
-  const std::byte* collect_functions(const Entry& parent, Depth depth, bool is_in_function, int nesting, Scopes& found);
-  const std::byte* collect_inlined(const Entry& parent, int nesting, Scopes& found);
-  void add_scope(const Entry& entry, Scopes& found);
+  const std::byte* collect_functions(const Entry& parent, Depth depth, bool is_in_function, int nesting,
+                                     ScopeMap& found);
+  const std::byte* collect_inlined(const Entry& parent, int nesting, ScopeMap& found);
+  void add_scope(const Entry& entry, ScopeMap& found);
   void enter(Scope& scope, const Scope* outer);
-  void add_boundaries(const Scopes& scopes, const Scope* outer, int nesting, std::vector<uint64_t>& boundaries);
+  void add_boundaries(const ScopeMap& scopes, const Scope* outer, int nesting, std::vector<uint64_t>& boundaries);
   const SourceFile* source_file(uint64_t index);
 
   const ElfFile& file_;
@@ -67,7 +71,7 @@ class Unit {
   LineTable lines_;
   std::string_view folder_;
   std::string_view missing_file_;
-  std::array<std::optional<Scopes>, depth_count> functions_;
+  std::array<std::optional<ScopeMap>, depth_count> functions_;
   std::deque<Scope> scopes_;
   std::unordered_map<uint64_t, SourceFile> source_files_;
 };

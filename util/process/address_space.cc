@@ -51,6 +51,13 @@ bool AddressSpace::read_now(uint64_t address, void* into, size_t size) const {
   return read_at(memory_.get(), address, into, size);
 }
 
+std::string AddressSpace::read_string(uint64_t address, size_t most) const {
+  std::string text(most, '\0');
+  const ssize_t size = pread(memory_.get(), text.data(), most, static_cast<off_t>(address));
+  text.resize(strnlen(text.data(), std::max<ssize_t>(size, 0)));
+  return text;
+}
+
 bool AddressSpace::read_uncached(uint64_t address, void* into, size_t size) const {
   if (!trusts_only_copies_) return read_now(address, into, size);
   const Region* region = region_at(address);

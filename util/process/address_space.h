@@ -52,6 +52,8 @@ class AddressSpace {
   }
   // From the process itself, for what has not changed since its copies were made.
   bool read_now(uint64_t address, void* into, size_t size) const;
+  // Likewise: up to its NUL, and at most `most` bytes. It ends early where memory does.
+  std::string read_string(uint64_t address, size_t most) const;
   bool write(uint64_t address, const void* from, size_t size) const;
 
   std::span<const Region> regions() const { return regions_; }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include "util/dwarf/symbol_table.h"
+
 namespace rankstack::process {
 namespace {
 
@@ -28,6 +30,11 @@ std::optional<dwarf::ElfFile> open_module_file(const AddressSpace& space, int pi
     if (auto file = open_if_mapped(path, module)) return file;
   }
   return std::nullopt;
+}
+
+std::optional<uint64_t> ModuleSymbols::find(std::string_view name) const {
+  const auto address = file_ ? dwarf::find_symbol(*file_, name) : std::nullopt;
+  return address ? std::optional(*address + bias_) : std::nullopt;
 }
 
 std::optional<dwarf::ElfFile> copy_module_from_memory(const AddressSpace& space, const Module& module) {

@@ -39,7 +39,10 @@ ProcessState state_in(int folder) {
                      .pending = signals_in(status, "\nShdPnd:"),
                      .caught = signals_in(status, "\nSigCgt:"),
                      .resident = labelled_number(status, "VmRSS:").value_or(0),
-                     .name = stat.substr(name_start, name_end - name_start)};
+                     .name = stat.substr(name_start, name_end - name_start),
+                     .stack_start = static_cast<uint64_t>(number(28)),
+                     .environment_start = static_cast<uint64_t>(number(50)),
+                     .environment_end = static_cast<uint64_t>(number(51))};
   // The main thread may have ended alone.
   const bool is_last_thread = number(20) <= 1;
   state.is_dying = (is_exiting && (is_last_thread || number(52) != 0)) || state.pending.contains(SIGKILL);

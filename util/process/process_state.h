@@ -19,6 +19,10 @@ struct ProcessState {
   safe::SignalSet caught;
   uint64_t resident = 0;  // bytes
   std::string name;
+  // Addresses; 0 unless the process may be read.
+  uint64_t stack_start = 0;
+  uint64_t environment_start = 0;
+  uint64_t environment_end = 0;
 
   bool can_answer() const { return exists && !is_stopped && !is_dying; }
 };

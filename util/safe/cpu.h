@@ -1,5 +1,5 @@
 // Everything that is specific to the processor: system calls, registers and the few instructions that the
-// unwinders must recognise. This is x86-64.
+// unwinders must recognise. This is x86-64. Only the reporter decodes others, in util/process/instruction.h.
 #pragma once
 
 #include <elf.h>
@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cerrno>
 #include <csignal>
 #include <cstddef>
@@ -23,6 +24,23 @@ inline constexpr int frame_pointer = 6;
 inline constexpr int stack_pointer = 7;
 inline constexpr int program_counter = 16;
 using Registers = std::array<uint64_t, 17>;
+using RegisterSet = std::bitset<std::tuple_size_v<Registers>>;
+inline constexpr RegisterSet kept_by_callee(1 << 3 | 1 << frame_pointer | 1 << stack_pointer | 0xf << 12);
+inline constexpr std::array first_arguments{5, 4};
+
+inline constexpr int first_vector_register = 17;
+using VectorRegisters = std::array<std::array<std::byte, 16>, 16>;
+
+// Where the kernel has put them for a signal's handler, or 0.
+inline uint64_t address_of_vector_registers(const mcontext_t& context) {
+  return context.fpregs != nullptr ? reinterpret_cast<uint64_t>(context.fpregs) + offsetof(_libc_fpstate, _xmm) : 0;
+}
+
+// Of a page fault.
+inline bool was_write(const mcontext_t& context) { return (context.gregs[REG_ERR] & 2) != 0; }
+
+// Where glibc keeps a thread's id, counted from its pthread_t.
+inline constexpr uint64_t thread_id_offset = 0x2d0;
 
 inline constexpr uint16_t elf_machine = EM_X86_64;
 
@@ -72,6 +90,9 @@ inline bool return_from_entry(Registers& registers, const auto& read) {
   registers[stack_pointer] += 8;
   return true;
 }
+
+// Where a call has left its return address, by the stack pointer that the caller had.
+inline uint64_t return_address_slot(uint64_t sp) { return sp - 8; }
 
 // Steps to the caller of a function that keeps a frame pointer.
 inline bool return_by_frame_pointer(Registers& registers, const auto& read) {

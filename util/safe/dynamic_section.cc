@@ -18,11 +18,8 @@ const T* DynamicSection::table(int64_t tag) const {
   return reinterpret_cast<const T*>(address != 0 && address < bias_ ? address + bias_ : address);
 }
 
-DynamicSection::DynamicSection(uint64_t bias, const Elf64_Phdr& segment)
-    : bias_(bias),
-      entries_(reinterpret_cast<const Elf64_Dyn*>(bias + segment.p_vaddr)),
-      symbols_(table<Elf64_Sym>(DT_SYMTAB)),
-      names_(table<char>(DT_STRTAB)) {}
+DynamicSection::DynamicSection(uint64_t bias, const Elf64_Dyn* entries)
+    : bias_(bias), entries_(entries), symbols_(table<Elf64_Sym>(DT_SYMTAB)), names_(table<char>(DT_STRTAB)) {}
 
 std::span<const Elf64_Rela> DynamicSection::call_relocations() const {
   return {table<Elf64_Rela>(DT_JMPREL), value(DT_PLTRELSZ) / sizeof(Elf64_Rela)};
@@ -52,6 +49,15 @@ std::span<const Elf64_Sym> DynamicSection::symbols() const {
   if (last < first_hashed) return {};
   while ((chains[last - first_hashed] & 1) == 0) ++last;
   return {symbols_, last + size_t{1}};
+}
+
+void* DynamicSection::find_function(std::string_view name) const {
+  for (const Elf64_Sym& symbol : symbols()) {
+    if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF && names_ + symbol.st_name == name) {
+      return reinterpret_cast<void*>(bias_ + symbol.st_value);
+    }
+  }
+  return nullptr;
 }
 
 DynamicSection::Function DynamicSection::function_at(uint64_t address) const {

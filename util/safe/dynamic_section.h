@@ -12,7 +12,9 @@ namespace rankstack::safe {
 class DynamicSection {
  public:
   // `segment` is the object's PT_DYNAMIC.
-  DynamicSection(uint64_t bias, const Elf64_Phdr& segment);
+  DynamicSection(uint64_t bias, const Elf64_Phdr& segment)
+      : DynamicSection(bias, reinterpret_cast<const Elf64_Dyn*>(bias + segment.p_vaddr)) {}
+  DynamicSection(uint64_t bias, const Elf64_Dyn* entries);
 
   std::span<const Elf64_Rela> call_relocations() const;
   // Without the leading run of relocations that name no symbol.
@@ -27,6 +29,8 @@ class DynamicSection {
   };
   // The exported function that holds `address`, or one with no name.
   Function function_at(uint64_t address) const;
+  // The exported function of that name, or null.
+  void* find_function(std::string_view name) const;
 
  private:
   uint64_t value(int64_t tag) const;

@@ -1,38 +1,21 @@
 // Unwinds from outside the process, by the unwind tables that libdw decodes. It stops at the first frame that
 // it cannot trust.
 #include <algorithm>
-#include <map>
-#include <memory>
 
 #include "mca/backtrace/backtrace.h"
 #include "mca/backtrace/libdw/frame_pointer.h"
 #include "mca/backtrace/libdw/manifest.h"
 #include "mca/backtrace/return_address.h"
 #include "mca/host/subject.h"
-#include "util/dwarf/unwind_table.h"
-#include "util/process/module_file.h"
+#include "util/process/unwind_tables.h"
 
 namespace rankstack::mca::backtrace_libdw {
 namespace {
 
 namespace cpu = safe::cpu;
 
-// Null if the module has none. The ranks of a node share their modules, and so these tables.
-dwarf::UnwindTable* table_of(const Subject& subject, const process::Module& module) {
-  static std::map<process::ModuleKey, std::unique_ptr<dwarf::UnwindTable>> tables;
-  const process::ModuleKey key = process::key_of(module);
-  if (const auto known = tables.find(key); known != tables.end()) return known->second.get();
-
-  auto file = process::open_module_file(subject.space, subject.pid, module);
-  if (!file) file = process::copy_module_from_memory(subject.space, module);
-  auto table = file ? std::make_unique<dwarf::UnwindTable>(std::move(*file)) : nullptr;
-  return tables.emplace(key, std::move(table)).first->second.get();
-}
-
 const dwarf::UnwindRule* rule_at(const Subject& subject, uint64_t address) {
-  const process::Module* module = subject.space.module_at(address);
-  dwarf::UnwindTable* table = module != nullptr ? table_of(subject, *module) : nullptr;
-  return table != nullptr ? table->rule_at(address - module->image.bias) : nullptr;
+  return process::unwind_rule_at(subject.space, subject.pid, address);
 }
 
 bool is_function_start(const Subject& subject, uint64_t address) {
@@ -62,7 +45,8 @@ std::optional<cpu::Registers> guess_caller(const process::AddressSpace& space, c
 bool supply_frame_pointer(const Subject& subject, const RawFrame& frame, cpu::Registers& registers) {
   const process::Module& module = *subject.space.module_at(frame.lookup_address());
   const auto found =
-      recover_frame_pointer(subject.space, module, *table_of(subject, module), frame.lookup_address(), frame.sp);
+      recover_frame_pointer(subject.space, module, *process::unwind_table_of(subject.space, subject.pid, module),
+                            frame.lookup_address(), frame.sp);
   registers[cpu::frame_pointer] = found.value_or(0);
   return found.has_value();
 }

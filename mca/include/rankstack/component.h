@@ -35,7 +35,7 @@ struct rankstack_parameter {
 };
 
 struct rankstack_manifest {
-  const char* framework; /* "backtrace", "probe" or "sink" */
+  const char* framework; /* "backtrace", "language", "probe" or "sink" */
   const char* name;      /* lower-case letters, digits and '_' */
   const char* help;
   int priority; /* higher ones come first */
@@ -54,13 +54,14 @@ struct rankstack_component {
   const struct rankstack_manifest* manifest;
   /* NULL if the component can work on this machine, or else the reason why not. May itself be NULL. */
   const char* (*query)(const struct rankstack_host* host);
-  /* A struct rankstack_backtrace, rankstack_probe or rankstack_sink, by the framework. */
+  /* A struct rankstack_backtrace, rankstack_language, rankstack_probe or rankstack_sink, by the framework. */
   const void* operations;
 };
 
 __attribute__((visibility("default"))) extern const struct rankstack_component rankstack_component_entry;
 
-/* ---- The process that is reported on. All of its threads are held still. ---- */
+/* ---- The process that is reported on. One that has crashed is held still. Of one that runs on, only the stacks,
+ * as they were, and what it cannot write can be read. ---- */
 
 struct rankstack_process {
   int rank; /* -1 if it has none */
@@ -87,6 +88,48 @@ struct rankstack_backtrace {
   /* `registers` are numbered as in DWARF. Returns NULL at the thread's first function, or else why it stopped. */
   const char* (*unwind)(const struct rankstack_host* host, const struct rankstack_process* process,
                         const uint64_t* registers, struct rankstack_frames* frames);
+};
+
+/* ---- Language components turn native frames into those of the program's own language. ---- */
+
+/* A call that was inlined has one too. A string is "" and a number 0 where it is not known. */
+struct rankstack_native_frame {
+  uint64_t pc;
+  uint64_t sp;
+  unsigned flags;    /* rankstack_frame_flag */
+  bool is_inlined;   /* into the next, with which it shares all but its function, file and line */
+  unsigned left_out; /* how many frames after this one are not listed */
+  unsigned cycle;    /* if not 0, those repeat this many that are not inlined, ending with this one */
+  const char* module;
+  const char* symbol;
+  const char* function;
+  const char* file;
+  unsigned line;
+};
+
+struct rankstack_thread {
+  int id;
+  const struct rankstack_native_frame* frames; /* innermost first */
+  size_t frame_count;
+};
+
+struct rankstack_translation {
+  /* The frame is that function's, at that line. */
+  void (*rename)(struct rankstack_translation* translation, const struct rankstack_native_frame* frame,
+                 const char* function, const char* file, unsigned line);
+  /* The frame is an interpreter's, and runs that one. Add a thread's innermost first. */
+  void (*add)(struct rankstack_translation* translation, const struct rankstack_native_frame* frame,
+              const char* function, const char* file, unsigned line);
+  /* The frame is of the language's runtime, and is shown only where that has failed. */
+  void (*fold)(struct rankstack_translation* translation, const struct rankstack_native_frame* frame);
+  /* Why frames could not be translated. */
+  void (*note)(struct rankstack_translation* translation, const char* text);
+};
+
+struct rankstack_language {
+  void (*translate)(const struct rankstack_host* host, const struct rankstack_process* process,
+                    const struct rankstack_thread* threads, size_t thread_count,
+                    struct rankstack_translation* translation);
 };
 
 /* ---- Probes look at what surrounds the process. ---- */

@@ -8,13 +8,20 @@
 #include "opal/agent/safe/config.h"
 #include "opal/agent/safe/stop_threads.h"
 #include "util/safe/io.h"
+#include "util/safe/text.h"
 
 namespace rankstack::agent {
 
 // For an event that happens now.
 inline node::Request request_about(record::Event event) {
   event.time_us = safe::time_of_day_us();
-  return {.identity = config.identity, .pid = safe::process_id(), .event = event};
+  node::Request request{.identity = config.identity, .pid = safe::process_id(), .event = event};
+  // At once, since one such as kill(1) has nothing more to do.
+  if (const auto& sender = event.signal.sender) {
+    const safe::ScopedFd name = safe::open_file(safe::FixedText<32>("/proc/", sender->pid, "/comm").c_str());
+    safe::sys(SYS_read, name.get(), request.sender_name.data(), request.sender_name.size() - 1);
+  }
+  return request;
 }
 
 // For a thread that is held until there is an answer.

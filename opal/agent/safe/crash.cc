@@ -11,6 +11,7 @@
 #include "opal/agent/safe/membership.h"
 #include "opal/agent/safe/own_report.h"
 #include "opal/agent/safe/stop_threads.h"
+#include "opal/agent/safe/uncaught.h"
 #include "opal/node/safe/lineage.h"
 #include "util/safe/signals.h"
 #include "util/safe/text.h"
@@ -54,7 +55,11 @@ void report(node::Answer& answer, safe::Deadline deadline) {
   // A rank may well end its own children.
   if (request.is_child && crash_signal.si_signo == SIGTERM) return;
   request.stopped_threads = &stopped_threads;
+  request.context = reinterpret_cast<uint64_t>(crash_context);
   hold_frames(*crash_context, request, deadline.share(25, 4s));
+  if (crash_signal.si_signo == SIGABRT && !event.signal.sender) {
+    run_guarded([&] { find_uncaught_exception(request.held_frames, request.exception); }, deadline.share(10, 1s));
+  }
 
   // What is held back is for a report without the reporter.
   request.deadline = safe::Deadline::after(deadline.left() - std::min<safe::Duration>(deadline.left() / 4, 3s));

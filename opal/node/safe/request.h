@@ -51,6 +51,20 @@ struct StoppedThreads {
   std::array<ThreadState, capacity> threads;
 };
 
+// Where an exception was thrown: enough for the reporter to unwind a few frames, should it come to that.
+struct ThrowSite {
+  safe::cpu::Registers registers;  // only those that lead to the caller
+  uint64_t word_count;
+  std::array<uint64_t, 256> stack;
+};
+
+// The C++ exception for which std::terminate was called. These are addresses, or 0.
+struct Exception {
+  uint64_t type_name;  // mangled
+  uint64_t what;
+  uint64_t throw_site;
+};
+
 // The reporter writes this into the memory of the process that asked.
 struct Answer {
   bool is_reported;
@@ -72,6 +86,9 @@ struct Request {
   bool is_child = false;
   record::Event event;
   ThreadState thread{};  // that is held; its id is 0 in a sample
+  uint64_t context = 0;  // the address of a crash's ucontext_t
+  std::array<char, 16> sender_name{};
+  Exception exception{};
   // Found inside the process, by the component named.
   mca::StackTrace held_frames;
   std::array<char, 32> held_by{};

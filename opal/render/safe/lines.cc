@@ -59,7 +59,7 @@ void Lines::frame(uint32_t depth, const Place& place) {
 void Lines::left_out(uint32_t count, uint32_t cycle) {
   if (count == 0) return;
   if (cycle == 0) {
-    detail("... ", count, " frames left out");
+    detail("... ", count, count == 1 ? " frame" : " frames", " left out");
   } else if (cycle == 1) {
     detail("... ", count, " more frames repeat the one above");
   } else {

@@ -1,0 +1,1 @@
+RANKSTACK_COMPONENT([language], [chapel], [reporter])

@@ -1,0 +1,149 @@
+#include "opal/capture/inspection.h"
+
+#include <algorithm>
+
+#include "mca/record/json.h"
+#include "opal/analysis/module_kind.h"
+#include "opal/capture/source_text.h"
+#include "util/process/isolated.h"
+#include "util/process/process_state.h"
+#include "util/values/culprit.h"
+#include "util/values/describe.h"
+
+namespace rankstack::capture {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A failed thread's frames in one module.
+class Inspector {
+ public:
+  Inspector(const Target& target, Symbolizers& symbolizers)
+      : target_(target), raw_(target.threads.front().stack.frames), symbolizers_(symbolizers) {
+    for (size_t index = 0; index < raw_.size(); ++index) {
+      const process::Module* module = target.space.module_at(raw_[index].lookup_address());
+      if (!symbolizers.is_own(module)) continue;
+      is_application_ = analysis::kind_of(module->path) == analysis::ModuleKind::application;
+      const uint64_t offset = raw_[index].lookup_address() - module->image.bias;
+      std::vector<values::Entry> calls = symbolizers.own().scopes_at(offset).calls;
+      std::vector<dwarf::SourceFrame> sources = symbolizers.own().locate({&offset, 1})[0].frames;
+      if (!calls.empty() && calls.size() == sources.size())
+        places_.push_back({index, std::move(calls), std::move(sources)});
+    }
+  }
+
+  void read_values(record::Inspection& found) const {
+    if (places_.empty()) return;
+    StackFrames frames(target_, symbolizers_);
+    const process::ProcessState process = process::state_in(target_.subject().proc_fd);
+    const safe::Mapping environment{process.environment_start, process.environment_end};
+    size_t with_locals = 0;
+    for (const auto& [index, calls, sources] : places_) {
+      const values::Frame* frame = frames.at(index);
+      for (uint32_t level = 0; frame != nullptr && level < calls.size(); ++level) {
+        record::FrameValues held{raw_[index].depth, level};
+        for (const values::Entry& argument : frame->arguments_of(calls[level])) {
+          held.arguments.push_back(values::describe(*frame, argument, environment));
+        }
+        if (is_users(sources[level]) && with_locals < record::most_frames_with_locals) {
+          held.locals = read_locals(*frame, level, sources[level].line, environment);
+        }
+        with_locals += held.locals.empty() ? 0 : 1;
+        if (!held.arguments.empty() || !held.locals.empty()) found.frames.push_back(std::move(held));
+      }
+    }
+    if (const values::Frame* innermost = frames.at(places_.front().index)) {
+      const values::Culprit culprit = find_culprit(*innermost, raw_[places_.front().index].depth);
+      std::tie(found.pointer, found.member) = std::tie(culprit.pointer, culprit.member);
+    }
+  }
+
+  void read_source(record::Inspection& found) const {
+    for (const Place& place : places_) {
+      const auto source = std::ranges::find_if(place.sources, [&](const auto& each) { return is_users(each); });
+      if (source == place.sources.end()) continue;
+      const values::Entry function = place.calls[source - place.sources.begin()];
+      const Landmark declaration{values::name_of(function), values::number_of(function, DW_AT_decl_line).value_or(0),
+                                 values::is_fortran(function)};
+      found.excerpt = read_excerpt(*source, declaration, symbolizers_.own().debug_file()->path());
+      found.excerpt_depth = raw_[place.index].depth;
+      return;
+    }
+  }
+
+ private:
+  struct Place {
+    size_t index;  // in the stack
+    std::vector<values::Entry> calls;
+    std::vector<dwarf::SourceFrame> sources;
+  };
+
+  bool is_users(const dwarf::SourceFrame& source) const {
+    return is_application_ && source.line != 0 && !analysis::is_system_header(source.file);
+  }
+
+  static std::vector<values::Variable> read_locals(const values::Frame& frame, uint32_t level, uint32_t line,
+                                                   const safe::Mapping& environment) {
+    std::vector<values::Variable> locals;
+    for (const values::Entry& local : frame.locals_of(frame.scopes().calls[level], line)) {
+      locals.push_back(values::describe(frame, local, environment));
+    }
+    constexpr ptrdiff_t most_known = 16;
+    constexpr ptrdiff_t most_with_unknown = 6;
+    const auto unknown =
+        std::ranges::stable_partition(locals, [](const auto& each) { return each.value != values::optimized_out; });
+    locals.resize(
+        std::min(std::clamp(unknown.begin() - locals.begin(), most_with_unknown, most_known), std::ssize(locals)));
+    return locals;
+  }
+
+  values::Culprit find_culprit(const values::Frame& innermost, uint32_t depth) const {
+    const record::Signal& signal = target_.request.event.signal;
+    if (signal.number != SIGSEGV) return {};
+    if (depth == 1 && signal.address == raw_[0].pc) return values::find_called_pointer(innermost);
+    if (depth != 0) return {};
+    return signal.address ? values::find_null_pointer(innermost, *signal.address)
+                          : values::find_called_pointer(innermost);
+  }
+
+  const Target& target_;
+  const std::vector<mca::RawFrame>& raw_;
+  Symbolizers& symbolizers_;
+  bool is_application_ = false;
+  std::vector<Place> places_;  // innermost first
+};
+
+}  // namespace
+
+std::vector<record::Inspection> inspect(std::span<Target* const> targets, const process::Module& module,
+                                        Symbolizers symbolizers, safe::Deadline deadline) {
+  std::vector<record::Inspection> all(targets.size());
+  if (!symbolizers.own().has_debug_info() || targets.empty()) return all;
+  const auto task = [&](void (Inspector::*read)(record::Inspection&) const) -> process::Task {
+    return [&, read] {
+      std::vector<record::Inspection> found(targets.size());
+      for (size_t index = 0; index < targets.size(); ++index)
+        (Inspector(*targets[index], symbolizers).*read)(found[index]);
+      return record::pack(found);
+    };
+  };
+  std::vector tasks{task(&Inspector::read_values)};
+  if (analysis::kind_of(module.path) == analysis::ModuleKind::application)
+    tasks.push_back(task(&Inspector::read_source));
+  for (const auto& [output, failure] : process::run_isolated(tasks, deadline.share(50, 5s))) {
+    std::vector<record::Inspection> found =
+        failure.empty() ? record::unpack_inspections(output) : std::vector<record::Inspection>();
+    for (size_t index = 0; index < found.size(); ++index) merge(std::move(found[index]), all[index]);
+  }
+  return all;
+}
+
+void merge(record::Inspection found, record::Inspection& all) {
+  if (!found.pointer.empty()) std::tie(all.pointer, all.member) = std::tie(found.pointer, found.member);
+  if (found.excerpt_depth < all.excerpt_depth)
+    std::tie(all.excerpt, all.excerpt_depth) = std::tie(found.excerpt, found.excerpt_depth);
+  std::ranges::move(found.frames, std::back_inserter(all.frames));
+  std::ranges::sort(all.frames, {}, [](const record::FrameValues& each) { return std::pair(each.depth, each.level); });
+}
+
+}  // namespace rankstack::capture

@@ -1,0 +1,45 @@
+#include "util/values/frame_state.h"
+
+#include "util/process/unwind_tables.h"
+
+namespace rankstack::values {
+
+namespace cpu = safe::cpu;
+
+FrameState FrameState::at(uint64_t pc, uint64_t sp, bool is_exact) {
+  FrameState frame{.is_exact = is_exact};
+  frame.registers[cpu::program_counter] = pc;
+  frame.registers[cpu::stack_pointer] = sp;
+  frame.known.set(cpu::program_counter).set(cpu::stack_pointer, sp != 0);
+  return frame;
+}
+
+std::optional<FrameState> step_out(FrameState& frame, const process::AddressSpace& space, int pid,
+                                   safe::ReadMemory read) {
+  FrameState caller{frame.registers, frame.known & cpu::kept_by_callee};
+  caller.known.set(cpu::program_counter);
+  if (frame.is_exact && !space.is_code(frame.pc())) {
+    // A call through a bad pointer has changed nothing else.
+    const auto read_word = [&](uint64_t address, uint64_t& word) { return read(address, &word, sizeof word); };
+    return cpu::return_from_entry(caller.registers, read_word) ? std::optional(caller) : std::nullopt;
+  }
+
+  const dwarf::UnwindRule* rule = process::unwind_rule_at(space, pid, frame.lookup_address());
+  if (rule == nullptr) return std::nullopt;
+  frame.has_frame_pointer = rule->needs(cpu::frame_pointer);
+  frame.frame_address = dwarf::evaluate(rule->frame_address, {frame.registers, read, {}, frame.known});
+  if (!frame.frame_address || rule->has_no_caller()) return std::nullopt;
+
+  caller.is_exact = rule->is_signal_return;
+  caller.registers[cpu::stack_pointer] = *frame.frame_address;
+  for (size_t number = 0; number < rule->saved.size(); ++number) {
+    if (rule->saved[number].empty()) continue;
+    const auto value =
+        dwarf::read_location(rule->saved[number], {frame.registers, read, frame.frame_address, frame.known});
+    caller.registers[number] = value.value_or(0);
+    caller.known[number] = value.has_value();
+  }
+  return caller.known[cpu::program_counter] ? std::optional(caller) : std::nullopt;
+}
+
+}  // namespace rankstack::values
