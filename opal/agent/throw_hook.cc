@@ -5,7 +5,6 @@
 #include <pthread.h>
 
 #include <cerrno>
-#include <utility>
 
 #include "opal/agent/safe/config.h"
 #include "opal/agent/safe/throw_sites.h"
@@ -33,31 +32,41 @@ int look_in_runtime(dl_phdr_info* object, size_t /*size*/, void* is_any_library)
   return next_throw != nullptr ? 1 : 0;
 }
 
-struct Stack {
-  uint64_t start = 0;
+// The ends of each thread's stack. Thread-local variables would take room that a late dlopen of the agent may not find.
+pthread_once_t keys_once = PTHREAD_ONCE_INIT;
+pthread_key_t stack_start_key;
+pthread_key_t stack_end_key;
+bool has_keys;
+
+void learn_own_stack() {
+  const int error = errno;
+  void* start = nullptr;
   size_t size = 0;
-  bool is_known = false;
-};
-
-[[gnu::tls_model("initial-exec")]] thread_local Stack own_stack;
-
-// How much of the stack can be read from there upwards. Of a fiber's, only the rest of the page is certain.
-uint64_t room_above(uint64_t address) {
-  if (!std::exchange(own_stack.is_known, true)) {
-    const int error = errno;
-    if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
-      void* start = nullptr;
-      pthread_attr_getstack(&attributes, &start, &own_stack.size);
-      own_stack.start = reinterpret_cast<uint64_t>(start);
-      pthread_attr_destroy(&attributes);
-    }
-    errno = error;
+  if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    pthread_attr_getstack(&attributes, &start, &size);
+    pthread_attr_destroy(&attributes);
   }
   // Without a limit, the main thread's is said to reach down to whatever lay below it then.
   constexpr uint64_t deepest = 64 << 20;
+  const uint64_t end = std::max<uint64_t>(reinterpret_cast<uint64_t>(start) + size, 1);
+  if (pthread_setspecific(stack_start_key, reinterpret_cast<void*>(end - std::min(size, deepest))) == 0) {
+    pthread_setspecific(stack_end_key, reinterpret_cast<void*>(end));
+  }
+  errno = error;
+}
+
+// How much of the stack can be read from there upwards. Of a fiber's, only the rest of the page is certain.
+uint64_t room_above(uint64_t address) {
+  pthread_once(&keys_once, [] {
+    has_keys = pthread_key_create(&stack_start_key, nullptr) == 0 && pthread_key_create(&stack_end_key, nullptr) == 0;
+  });
+  const auto own = [](pthread_key_t key) {
+    return has_keys ? reinterpret_cast<uint64_t>(pthread_getspecific(key)) : 0;
+  };
+  if (has_keys && own(stack_end_key) == 0) learn_own_stack();
   constexpr uint64_t page_size = 4096;
-  const uint64_t depth = own_stack.start + own_stack.size - address;
-  return depth <= std::min(own_stack.size, deepest) ? depth : page_size - address % page_size;
+  const uint64_t end = own(stack_end_key);
+  return address >= own(stack_start_key) && address < end ? end - address : page_size - address % page_size;
 }
 
 // Unwinding now would cost several times as much as copying the stack.

@@ -52,7 +52,7 @@ bool comes_first(const JobHang& found, std::span<const record::Record> records, 
   if (found.alarm == nullptr || event.time_us < found.alarm->time_us) return false;
   if (is_deadlock || found.alarm->ends_job) return true;
   // A slow rank may catch up, and one that then fails says more than that it was slow.
-  return !event.is_own_failure() && failed.cause.empty() &&
+  return !event.is_own_failure() && (event.fate != Fate::lost || failed.cause.empty()) &&
          std::ranges::any_of(records, &record::Record::follows_alarm);
 }
 

@@ -117,25 +117,24 @@ class Inspector {
 
 std::vector<record::Inspection> inspect(std::span<Target* const> targets, const process::Module& module,
                                         Symbolizers symbolizers, safe::Deadline deadline) {
-  std::vector<record::Inspection> all(targets.size());
-  if (!symbolizers.own().has_debug_info() || targets.empty()) return all;
-  const auto task = [&](void (Inspector::*read)(record::Inspection&) const) -> process::Task {
-    return [&, read] {
-      std::vector<record::Inspection> found(targets.size());
-      for (size_t index = 0; index < targets.size(); ++index)
-        (Inspector(*targets[index], symbolizers).*read)(found[index]);
-      return record::pack(found);
-    };
+  if (!symbolizers.own().has_debug_info() || targets.empty()) return {};
+  const auto apart = [&](safe::Deadline end, const std::function<std::vector<record::Inspection>()>& work) {
+    const auto [output, failure] = process::run_isolated([&] { return record::pack(work()); }, end);
+    return failure.empty() ? record::unpack_inspections(output) : std::vector<record::Inspection>();
   };
-  std::vector tasks{task(&Inspector::read_values)};
-  if (analysis::kind_of(module.path) == analysis::ModuleKind::application)
-    tasks.push_back(task(&Inspector::read_source));
-  for (const auto& [output, failure] : process::run_isolated(tasks, deadline.share(50, 5s))) {
-    std::vector<record::Inspection> found =
-        failure.empty() ? record::unpack_inspections(output) : std::vector<record::Inspection>();
-    for (size_t index = 0; index < found.size(); ++index) merge(std::move(found[index]), all[index]);
-  }
-  return all;
+  const safe::Deadline end = deadline.share(50, 10s);
+  return apart(end, [&] {
+    std::vector<Inspector> inspectors;
+    std::vector<record::Inspection> found(targets.size());
+    for (size_t index = 0; index < targets.size(); ++index)
+      inspectors.emplace_back(*targets[index], symbolizers).read_values(found[index]);
+    if (analysis::kind_of(module.path) != analysis::ModuleKind::application) return found;
+    const std::vector<record::Inspection> with_source = apart(end.share(50, 1s), [&] {
+      for (size_t index = 0; index < targets.size(); ++index) inspectors[index].read_source(found[index]);
+      return found;
+    });
+    return with_source.empty() ? found : with_source;
+  });
 }
 
 void merge(record::Inspection found, record::Inspection& all) {

@@ -6,8 +6,8 @@
 
 namespace rankstack::capture {
 
-// One for each target. The work is done in processes of its own, so a corrupt value or a source file on a file system
-// that does not answer costs no line.
+// One for each target, or none. The work is done in processes of its own, so a corrupt value or a source file on a file
+// system that does not answer costs no line.
 std::vector<record::Inspection> inspect(std::span<Target* const> targets, const process::Module& module,
                                         Symbolizers symbolizers, safe::Deadline deadline);
 

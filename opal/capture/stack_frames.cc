@@ -19,7 +19,6 @@ dwarf::Symbolizer* Symbolizers::of(const Target& target, const process::Module& 
         options_);
   }
   if (!other->has_debug_info() || other->debug_file()->bytes().size() > largest_file) return nullptr;
-  other->load();
   return other.get();
 }
 

@@ -306,7 +306,7 @@ class RecordMaker {
       record.stacks.push_back(make_stack(contents_, printed.frames, has_handler, record));
       if (!printed.stopped.empty()) record.stacks.back().stopped = printed.stopped;
     }
-    if (speaker.is_rankstack && !speaker.stacks.empty()) take_values(speaker.stacks[0], speaker.process);
+    if (!speaker.stacks.empty()) take_values(speaker.stacks[0], speaker.process);
     order_threads(speaker);
     // Open MPI prints that of an abort with no heading.
     if (!speaker.has_event() && !speaker.stacks.empty() && has_function(record.stacks[0], "ompi_mpi_abort")) {

@@ -155,8 +155,9 @@ std::optional<Remark> read_remark(std::string_view line) {
   if (!found) return std::nullopt;
 
   const auto number = [&](const char* name) { return safe::parse_number<int>((*found)[name]); };
+  // The indent of a source line has taken the space that ends the prefix.
   Remark remark{.kind = wording.kind,
-                .prefix = std::string(line.substr(0, found->start)),
+                .prefix = std::string(line.substr(0, found->start + (wording.kind == source ? 1 : 0))),
                 .ranks = parse_ranks((*found)["ranks"], wording.kind),
                 .size = number("size") <= record::most_ranks ? number("size") : std::nullopt,
                 .pid = number("pid"),

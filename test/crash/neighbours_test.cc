@@ -84,8 +84,9 @@ TEST(Agent, NeedsOnlyLibcAndExportsOnlyItsOwnNames) {
   EXPECT_EQ(output("readelf -d librankstack.so.0 openmpi/*.so | awk '/NEEDED/ { print $NF }' | sort -u"),
             "[libc.so.6]\n");
   EXPECT_EQ(output("nm -Dj --defined-only librankstack.so.0 | grep -vE "
-                   "'^(rankstack_|RANKSTACK_0|GLIBC_|P?MPI_[A-Za-z_]+@RANKSTACK_0$)'"),
-            "_Exit\n__sysv_signal\n_exit\npthread_create\nsigaction\nsignal@GLIBC_2.2.5\nsysv_signal\n");
+                   "'^(rankstack_|RANKSTACK_0|GLIBC_|CXXABI_|P?MPI_[A-Za-z_]+@RANKSTACK_0$)'"),
+            "_Exit\n__cxa_throw@CXXABI_1.3\n__sysv_signal\n_exit\npthread_create\nsigaction\nsignal@GLIBC_2.2.5\nsysv_"
+            "signal\n");
 }
 
 TEST(Agent, StaysMappedAfterDlclose) {

@@ -24,11 +24,11 @@ std::ostream& operator<<(std::ostream& stream, const Language& language) { retur
 
 const Words three_lines{"fault", "inlined_call", "call"};
 const std::vector<Language> languages{
-    {"gcc", "one_rank.c", "gcc", "store at ", three_lines},
-    {"clang", "one_rank.c", "clang-19", "store at ", three_lines},
-    {"gxx", "one_rank.cc", "g++", "solver::Grid<long>::store(long) const at ", three_lines},
-    {"clangxx", "one_rank.cc", "clang++-19", "solver::Grid<long>::store(long) const at ", three_lines},
-    {"gfortran", "one_rank.f90", "gfortran", "grid::update at ", {"fault", "call"}},
+    {"gcc", "one_rank.c", "gcc", "store (cell=0x0, value=", three_lines},
+    {"clang", "one_rank.c", "clang-19", "store (cell=0x0, value=", three_lines},
+    {"gxx", "one_rank.cc", "g++", "solver::Grid<long>::store (", three_lines},
+    {"clangxx", "one_rank.cc", "clang++-19", "solver::Grid<long>::store (", three_lines},
+    {"gfortran", "one_rank.f90", "gfortran", "grid::update (", {"fault", "call"}},
 };
 
 using OneRank = testing::TestWithParam<std::tuple<Mpi, Language, std::string, bool>>;
@@ -95,14 +95,16 @@ TEST_P(Job, ByDefaultPrintsOneReportInOpenMpisShape) {
   const Outcome outcome = run_job(2, "one_rank.c", {"1"});
   EXPECT_EQ(count_reports(outcome.err), 1) << outcome;
   const std::string prefix = "\\[[^ :]+:[0-9]{5,}\\] ";
-  EXPECT_THAT(outcome.err, ContainsRegex(fmt::format("{0}\\*\\*\\* Process received signal \\*\\*\\*\n"
-                                                     "{0}Signal: Segmentation fault \\(11\\)\n"
-                                                     "{0}Signal code: Address not mapped \\(1\\)\n"
-                                                     "{0}Failing at address: \\(nil\\)\n"
-                                                     "{0}Rank: 1 of 2, thread [0-9]+ \"one_rank\"\n"
-                                                     "{0}\\[ 0\\] [^ ]*/one_rank\\(\\+0x[0-9a-f]+\\)\\[0x[0-9a-f]+\\]\n"
-                                                     "({0}[^\n]*\n)+{0}\\*\\*\\* End of error message \\*\\*\\*\n",
-                                                     prefix)));
+  EXPECT_THAT(outcome.err,
+              ContainsRegex(fmt::format("{0}\\*\\*\\* Process received signal \\*\\*\\*\n"
+                                        "{0}Signal: Segmentation fault \\(11\\)\n"
+                                        "{0}Signal code: Address not mapped \\(1\\)\n"
+                                        "{0}Failing at address: \\(nil\\)\n"
+                                        "{0}Rank: 1 of 2, thread [0-9]+ \"one_rank\"\n"
+                                        "{0}Cause: null pointer: cell is 0x0\n({0}  [ >] +[0-9]+ \\|[^\n]*\n)+"
+                                        "{0}\\[ 0\\] [^ ]*/one_rank\\(\\+0x[0-9a-f]+\\)\\[0x[0-9a-f]+\\]\n"
+                                        "({0}[^\n]*\n)+{0}\\*\\*\\* End of error message \\*\\*\\*\n",
+                                        prefix)));
   EXPECT_THAT(outcome.err, Not(HasSubstr("] system: ")));
   EXPECT_THAT(sandbox.files(), IsEmpty());
 }
@@ -125,7 +127,8 @@ TEST_P(Job, RecordStandsAlone) {
   const auto& process = record["processes"][0];
   EXPECT_EQ(sandbox.files()[1], fmt::format("trace.2.{}", process["pid"].get<int>()));
   EXPECT_EQ(process["rank"], 2);
-  EXPECT_EQ(process["event"], nlohmann::json::parse(R"({"kind": "crash", "signal": 11, "code": 1, "address": "0x0"})"));
+  EXPECT_EQ(process["event"], nlohmann::json::parse(R"({"kind": "crash", "signal": 11, "code": 1, "address": "0x0",
+                                                        "cause": "null pointer: cell is 0x0"})"));
   const auto& facts = process["probes"]["system"]["facts"];
   EXPECT_GE(facts["resident_peak"], facts["resident"]);
   EXPECT_EQ(facts["stack_limit"], 8 << 20);

@@ -27,7 +27,7 @@ struct Attributes {
 };
 
 struct Device {
-  [[gnu::noinline]] void bind_port(int port) { next = attributes->port_count > port ? this : nullptr; }  // @bind_port
+  [[gnu::noinline]] void bind_port(int port) { sink = attributes->port_count + port + (next == this); }
 
   long flags[4];
   Attributes* attributes;

@@ -88,6 +88,7 @@ int main(int argc, char** argv) {
     uintptr_t garbage[4] = {0x1000, UINTPTR_MAX / 2, 8, 0};
     uintptr_t backwards[3] = {reinterpret_cast<uintptr_t>(&garbage[2]), reinterpret_cast<uintptr_t>(garbage), 0};
     Node ring{&ring, 5};
+    asm volatile("" : : "r"(garbage), "r"(backwards) : "memory");
     with_damage(*reinterpret_cast<std::string*>(garbage), *reinterpret_cast<std::vector<int>*>(backwards), ring,
                 std::string(100'000'000, 'x'), reinterpret_cast<char*>(0x10L * one), std::getenv("API_KEY"), 41 + one);
   }

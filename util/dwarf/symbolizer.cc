@@ -91,20 +91,24 @@ std::string Symbolizer::identity() const {
 
 void Symbolizer::load() {
   if (std::exchange(is_loaded_, true) || !has_debug_info()) return;
-  if (options_.reach == Reach::variables) load_dwarf(Reach::variables);
-  // Where memory is short, lines alone may yet fit.
-  if (dwarf_) return;
-  failure_.clear();
   try {
     index_ = std::make_unique<IndexFile>(options_.cache.read(binary_.build_id), identity());
-    is_index_usable_ = true;
   } catch (const std::runtime_error&) {
-    load_dwarf(Reach::lines);
+    load_dwarf(options_.reach);
+    // Where memory is short, lines alone may yet fit.
+    if (!dwarf_ && options_.reach != Reach::lines) load_dwarf(Reach::lines);
   }
+}
+
+Scopes Symbolizer::scopes_at(uint64_t address) {
+  load();
+  if (index_ && is_index_usable_) load_dwarf(Reach::variables);
+  return dwarf_ ? dwarf_->scopes_at(address) : Scopes();
 }
 
 void Symbolizer::load_dwarf(Reach reach) {
   is_index_usable_ = false;
+  failure_.clear();
   try {
     // The reporter shares the job's memory limit, and libdw needs room beside what is inflated.
     const uint64_t room = process::memory_room() / 4 * 3;

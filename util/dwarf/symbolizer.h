@@ -27,7 +27,7 @@ struct Binary {
 struct SymbolizerOptions {
   DebugSearch search;
   IndexCache cache;
-  Reach reach = Reach::lines;  // an index has no variables
+  Reach reach = Reach::lines;  // of the DWARF, if it is read
 };
 
 class Symbolizer {
@@ -49,8 +49,8 @@ class Symbolizer {
   // With their symbols only, for which no debug information is read. The addresses must be in rising order.
   std::vector<SourceLocation> name(std::span<const uint64_t> addresses) const;
 
-  // Without calls if there are none. It needs Reach::variables.
-  Scopes scopes_at(uint64_t address) { return dwarf_ ? dwarf_->scopes_at(address) : Scopes(); }
+  // Without calls if there are none. An index does not have these, so the DWARF is then read after all.
+  Scopes scopes_at(uint64_t address);
   // That has the debug information, or null.
   const ElfFile* debug_file() const;
 

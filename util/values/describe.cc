@@ -30,6 +30,34 @@ struct Text {
 
 bool is_character(Entry type) { return tag_of(type) == DW_TAG_base_type && name_of(type) == "char"; }
 
+// Of a std::vector; 0 if it is not known.
+uint64_t element_size_of(Entry vector) {
+  for (const Entry& child : children_of(vector)) {
+    if (tag_of(child) == DW_TAG_template_type_parameter) return size_of(type_of(child)).value_or(0);
+  }
+  // Clang only names a class in a unit that has none of its constructors.
+  constexpr std::array<std::pair<std::string_view, uint64_t>, 9> built_in{{{"char", 1},
+                                                                           {"unsigned char", 1},
+                                                                           {"int", 4},
+                                                                           {"unsigned int", 4},
+                                                                           {"float", 4},
+                                                                           {"long", 8},
+                                                                           {"unsigned long", 8},
+                                                                           {"long long", 8},
+                                                                           {"double", 8}}};
+  const std::string_view arguments = name_of(vector).substr(sizeof "vector");
+  const std::string_view element = arguments.substr(0, arguments.find(", std::allocator<"));
+  if (element.ends_with('*')) return sizeof(uint64_t);
+  for (const auto& [name, size] : built_in) {
+    if (name == element) return size;
+  }
+  Entry unit;
+  for (const Entry& child : children_of(dwarf_diecu(&vector, &unit, nullptr, nullptr) != nullptr ? unit : Entry())) {
+    if (is_structure(child) && name_of(child) == element) return size_of(child).value_or(0);
+  }
+  return 0;
+}
+
 class Describer {
  public:
   Describer(const Frame& frame, const safe::Mapping& environment)
@@ -110,10 +138,8 @@ class Describer {
   }
 
   Text standard_vector(const Object& object, Entry type) const {
-    const std::vector<Entry> children = children_of(type);
-    const auto element = std::ranges::find(children, DW_TAG_template_type_parameter, tag_of);
-    const uint64_t element_size = element != children.end() ? size_of(type_of(*element)).value_or(0) : 0;
-    if (element_size == 0 || size_of(type) != 3 * sizeof(uint64_t)) return not_shown;
+    const uint64_t element_size = element_size_of(type);
+    if (element_size == 0 || size_of(type).value_or(3 * sizeof(uint64_t)) != 3 * sizeof(uint64_t)) return not_shown;
     const auto ends = object.read<std::array<uint64_t, 2>>(space_);
     if (!ends) return why_missing(object);
     const auto [start, end] = *ends;

@@ -6,6 +6,9 @@
 #include "util/safe/dynamic_section.h"
 #include "util/safe/strings.h"
 
+// Weak, or the agent would name the loader among the libraries that it needs.
+#pragma weak _r_debug
+
 namespace rankstack::agent {
 namespace {
 
