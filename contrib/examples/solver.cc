@@ -1,16 +1,12 @@
 // A small MPI program with a bug: rank 2 has no network device, and uses it all the same.
 #include <mpi.h>
 
-namespace {
-
 struct Device {
   long attributes[4];
   int port_count;
 
   [[gnu::always_inline]] int bind_port(int port) const { return port % port_count; }
 };
-
-}  // namespace
 
 class Fabric {
  public:

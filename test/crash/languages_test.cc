@@ -95,6 +95,21 @@ TEST_P(Python, FramesOfASnapshotAreThoseOfTraceback) {
   snapshot_as_expected(spinning, "finish [^ ]+$");
 }
 
+TEST_P(Python, ThreadThatCallsAndReturnsAllTheTimeGetsNoBrokenPath) {
+  const int pid = sandbox.start({python, "-c",
+                                 "def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\n"
+                                 "open('ready', 'w').close()\n"
+                                 "while True: fib(9)"});
+  ASSERT_TRUE(eventually([&] { return fs::exists(sandbox.work / "ready"); }));
+  int with_frames = 0;
+  EXPECT_TRUE(eventually([&] {
+    const std::string path = view_from(sandbox, {"rankstack", "snapshot", std::to_string(pid)}).groups.at(0);
+    if (path.find("<string>") == std::string::npos) return HasFailure();
+    EXPECT_THAT(path, HasSubstr(": <module> <string>:"));
+    return ++with_frames == 8;
+  }));
+}
+
 TEST_P(Python, DeepRecursionIsFolded) {
   sandbox.run(Words{"rankstack", "run"} + script("crash", 900));
   const std::string report = only_report(sandbox);

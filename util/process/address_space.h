@@ -44,6 +44,7 @@ class AddressSpace {
   // For a process that has gone on: memory that it can write is read only from the copies, and its code from its files
   // if it has died.
   void trust_only_copies() { trusts_only_copies_ = true; }
+  bool has_gone_on() const { return trusts_only_copies_; }
 
   bool read(uint64_t address, void* into, size_t size) const;
   template <class T>

@@ -56,24 +56,31 @@ std::multimap<int, uint64_t> Interpreter::threads() const {
   return found;
 }
 
-std::vector<Interpreter::RawFrame> Interpreter::read_chain(uint64_t thread) const {
+// One that has just returned or yielded has no caller either.
+bool Interpreter::may_be_outermost(const RawFrame& frame) const {
+  if (layout_.instructions == absent) return frame.owner == executing_in(layout_.minor_version);
+  return layout_.is_entry != absent ? frame.owner != owned_by_generator : frame.owner == owned_by_c_stack;
+}
+
+std::optional<std::vector<Interpreter::RawFrame>> Interpreter::read_chain(uint64_t thread) const {
   uint64_t c_frame = field(thread, layout_.c_frame);
   std::vector<RawFrame> chain;
+  bool is_whole = true;
   std::set<uint64_t> seen{0};
-  std::array<std::byte, 112> bytes{};
+  std::array<std::byte, 128> bytes{};
   const auto member = [&]<class T>(int offset, T value) {
     if (offset != absent) std::memcpy(&value, &bytes[offset], sizeof value);
     return value;
   };
   const bool has_pointer = layout_.instructions != absent;
-  const size_t size = std::max(layout_.position + sizeof(uint64_t), layout_.owner + sizeof(uint8_t));
+  const size_t size = std::max(layout_.position + sizeof(uint64_t), layout_.owner_or_state + sizeof(uint8_t));
   for (uint64_t address = field(layout_.c_frame != absent ? c_frame : thread, layout_.current_frame);
        seen.insert(address).second && chain.size() < most_frames && space_.read_now(address, bytes.data(), size);
        address = member(layout_.previous_frame, uint64_t{0})) {
     RawFrame frame{address,
                    member(layout_.code, uint64_t{0}),
                    0,
-                   member(layout_.owner, uint8_t{0}),
+                   member(layout_.owner_or_state, uint8_t{0}),
                    member(layout_.is_entry, uint8_t{!has_pointer}) != 0,
                    0};
     frame.offset = has_pointer
@@ -81,7 +88,11 @@ std::vector<Interpreter::RawFrame> Interpreter::read_chain(uint64_t thread) cons
                        : int64_t{member(layout_.position, 0)} * (layout_.minor_version == 10 ? 2 : 1);
     if (frame.is_entry) frame.anchor = std::exchange(c_frame, field(c_frame, layout_.previous_c_frame));
     chain.push_back(frame);
+    is_whole =
+        chain.size() == most_frames || (member(layout_.previous_frame, uint64_t{0}) == 0 && may_be_outermost(frame));
   }
+  // Where nothing moves, it is damage that has broken the chain, and its start is still right.
+  if (!is_whole && space_.has_gone_on()) return std::nullopt;
   return chain;
 }
 
@@ -121,10 +132,13 @@ std::optional<Interpreter::Code> Interpreter::read_code(uint64_t object) const {
 }
 
 std::optional<std::vector<PythonFrame>> Interpreter::frames_of(uint64_t thread) {
-  std::vector<RawFrame> chain = read_chain(thread);
+  auto first_look = read_chain(thread);
+  const auto second_look = read_chain(thread);
+  if (!first_look || !second_look) return std::nullopt;
+  std::vector<RawFrame>& chain = *first_look;
   // Of a thread that runs, only the outer frames that stayed as they were are certain to belong together. The
   // innermost of those may have moved on.
-  const std::vector<RawFrame> again = read_chain(thread);
+  const std::vector<RawFrame>& again = *second_look;
   auto [kept, other] = std::mismatch(chain.rbegin(), chain.rend(), again.rbegin(), again.rend());
   if (kept != chain.rend() && other != again.rend() && kept->address == other->address && kept->code == other->code)
     ++kept;
@@ -133,7 +147,7 @@ std::optional<std::vector<PythonFrame>> Interpreter::frames_of(uint64_t thread) 
 
   std::vector<PythonFrame> frames;
   for (const RawFrame& frame : chain) {
-    const bool is_on_c_stack = layout_.is_entry == absent && frame.owner == owned_by_c_stack;
+    const bool is_on_c_stack = layout_.instructions != absent && frame.owner == owned_by_c_stack;
     const auto [known, is_new] = codes_.try_emplace(frame.code);
     std::optional<Code>& code = known->second;
     if (is_new && !is_on_c_stack) code = read_code(frame.code);

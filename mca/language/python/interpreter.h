@@ -55,7 +55,8 @@ class Interpreter {
     return object != 0 && offset >= 0 && space_.read_now(object + offset, &value, sizeof value) ? value : T();
   }
 
-  std::vector<RawFrame> read_chain(uint64_t thread) const;
+  bool may_be_outermost(const RawFrame& frame) const;
+  std::optional<std::vector<RawFrame>> read_chain(uint64_t thread) const;
   std::optional<std::string> read_str(uint64_t object) const;
   std::optional<Code> read_code(uint64_t object) const;
 

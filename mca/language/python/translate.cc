@@ -38,15 +38,16 @@ class ThreadTranslator {
   // still, or again, in the same call out of the interpreter.
   void translate(const process::AddressSpace& space, Interpreter& interpreter, uint64_t state,
                  rankstack_translation* out) {
-    constexpr int most_looks = 20;
+    constexpr int most_looks = 100;
     std::optional<std::vector<PythonFrame>> frames;
     bool is_unmoved = false;
     for (int look = 0; look < most_looks && !is_unmoved; ++look) {
-      if (look != 0) safe::sleep_for(100us);
+      if (look != 0) safe::sleep_for(10us);
       const bool was_in_call = is_in_same_call(space);
-      if (!was_in_call && look + 1 < most_looks) continue;
-      frames = interpreter.frames_of(state);
-      is_unmoved = frames && was_in_call && is_in_same_call(space);
+      if (!was_in_call && frames) continue;
+      auto found = interpreter.frames_of(state);
+      is_unmoved = found && was_in_call && is_in_same_call(space);
+      if (found) frames = std::move(found);
     }
     if (!frames || frames->empty() || natives_.empty()) return;
 
