@@ -133,9 +133,13 @@ class ViewMaker {
     const bool is_first = thread == nullptr || thread == process.threads.data();
     const Fate fate = is_first && process.event.is_own_failure() ? process.event.fate : Fate::running;
     const size_t shape = shape_of(sighting, thread, fate, fate == Fate::abort && !process.event.is_fatal_error);
-    const auto [known, is_new] = group_of_.try_emplace({&groups, shape, state}, groups.size());
+    // An address or a depth in the cause must not split a group.
+    const size_t cause_start = process.cause.empty() || !is_first ? std::string::npos : state.find(process.cause);
+    const std::string general_state = cause_start == std::string::npos ? state : state.substr(0, cause_start + kind_of_cause(process.cause).size());
+    const auto [known, is_new] = group_of_.try_emplace({&groups, shape, general_state}, groups.size());
     if (is_new) groups.push_back({.path = shapes_[shape]->first, .state = state, .incomplete = shapes_[shape]->second});
     Group& group = groups[known->second];
+    if (group.state != state) group.state = general_state;
     ++group.count;
     if (const auto rank = process.own_rank()) group.ranks.push_back(*rank);
     constexpr size_t most_names = 4;

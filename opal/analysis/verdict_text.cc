@@ -73,7 +73,8 @@ std::string tell_of(std::span<const Sighting> sightings, size_t places) {
     while (is_named && !path.empty() && path.back().is_library) path.pop_back();
     if (!path.empty()) text += " in " + describe_innermost(path, 1);
   }
-  if (!first.cause.empty()) text += ": " + first.cause;
+  const bool have_one_cause = std::ranges::all_of(sightings, [&](const Sighting& each) { return each.process->cause == first.cause; });
+  if (!first.cause.empty()) text += (have_one_cause ? "" : "; for " + name_processes(sightings.first(1))) + ": " + first.cause;
   if (!first.remark.empty()) text += "; " + first.remark;
   return sentence(text);
 }
@@ -109,6 +110,10 @@ std::string tell_of_health(std::span<const Sighting> shown, const JobView& view)
 std::string capitalized(std::string text) {
   if (text[0] >= 'a' && text[0] <= 'z') text[0] = static_cast<char>(text[0] - 'a' + 'A');
   return text;
+}
+
+std::string_view kind_of_cause(std::string_view cause) {
+  return cause.substr(0, std::min({cause.find(": "), cause.find(", "), cause.find("; ")}));
 }
 
 std::string state_in_hang(Hang::Kind kind) {

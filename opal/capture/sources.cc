@@ -51,35 +51,42 @@ bool is_still_wanted(ModuleSources& sources, uint64_t offset, bool wants_lines) 
   return is_new || (wants_lines && sources.only_named.erase(offset) != 0);
 }
 
+using Modules = std::map<process::ModuleKey, ModuleSources>;
+
+void want_frames(Target& target, const RawStack& stack, bool wants_values, Modules& modules, std::vector<Lookup>& lookups) {
+  for (const mca::RawFrame& frame : stack.frames) {
+    const process::Module* module = target.space.module_at(frame.lookup_address());
+    if (module == nullptr) continue;
+    ModuleSources& sources = modules[process::key_of(*module)];
+    const uint64_t offset = frame.lookup_address() - module->image.bias;
+    const bool wants_lines = target.is_held() || analysis::kind_of(module->path) == analysis::ModuleKind::application;
+    if (!is_still_wanted(sources, offset, wants_lines) && !wants_values) continue;
+    auto lookup = std::ranges::find(lookups, &sources, &Lookup::sources);
+    if (lookup == lookups.end()) lookup = lookups.insert(lookup, {&target, module, &sources, {}});
+    lookup->offsets.push_back(offset);
+    lookup->wants_lines |= wants_lines;
+    if (wants_values && std::ranges::count(lookup->failed, &target) == 0) lookup->failed.push_back(&target);
+  }
+}
+
+// If time runs out, it is the modules of the other threads that go without.
+std::vector<Lookup> plan_lookups(std::span<Target* const> targets, Modules& modules) {
+  std::vector<Lookup> lookups;
+  for (Target* target : targets) {
+    const bool has_failed = target->is_held() && target->request.purpose == node::Purpose::report;
+    if (!target->threads.empty()) want_frames(*target, target->threads.front().stack, has_failed, modules, lookups);
+    want_frames(*target, target->thrown_from, false, modules, lookups);
+  }
+  for (Target* target : targets) {
+    for (const Thread& thread : target->threads) want_frames(*target, thread.stack, false, modules, lookups);
+  }
+  return lookups;
+}
+
 }  // namespace
 
 void Sources::add(std::span<Target* const> targets, const mca::Parameters& parameters, safe::Deadline deadline) {
-  std::vector<Lookup> lookups;
-  const auto want_frames = [&](Target& target, const RawStack& stack, bool wants_values) {
-    for (const mca::RawFrame& frame : stack.frames) {
-      const process::Module* module = target.space.module_at(frame.lookup_address());
-      if (module == nullptr) continue;
-      ModuleSources& sources = modules_[process::key_of(*module)];
-      const uint64_t offset = frame.lookup_address() - module->image.bias;
-      const bool wants_lines = target.is_held() || analysis::kind_of(module->path) == analysis::ModuleKind::application;
-      if (!is_still_wanted(sources, offset, wants_lines) && !wants_values) continue;
-      auto lookup = std::ranges::find(lookups, &sources, &Lookup::sources);
-      if (lookup == lookups.end()) lookup = lookups.insert(lookup, {&target, module, &sources, {}});
-      lookup->offsets.push_back(offset);
-      lookup->wants_lines |= wants_lines;
-      if (wants_values && std::ranges::count(lookup->failed, &target) == 0) lookup->failed.push_back(&target);
-    }
-  };
-  // If time runs out, it is the modules of the other threads that go without.
-  for (Target* target : targets) {
-    const bool has_failed = target->is_held() && target->request.purpose == node::Purpose::report;
-    if (!target->threads.empty()) want_frames(*target, target->threads.front().stack, has_failed);
-    want_frames(*target, target->thrown_from, false);
-  }
-  for (Target* target : targets) {
-    for (const Thread& thread : target->threads) want_frames(*target, thread.stack, false);
-  }
-
+  std::vector<Lookup> lookups = plan_lookups(targets, modules_);
   const dwarf::SymbolizerOptions options = mca::symbolizer_options(parameters);
   std::vector<process::Task> tasks;
   for (Lookup& lookup : lookups) {

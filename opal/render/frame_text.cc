@@ -35,6 +35,12 @@ void write_source(Lines& lines, const record::Record& record, const record::Proc
   }
 }
 
+// The runtime's frames are only counted, but for the first that runs a frame of its language.
+bool is_folded_into(const record::Frame& shown, const record::Frame& next) {
+  if (!next.is_runtime || (!shown.is_runtime && shown.left_out != 0)) return false;
+  return next.interpreted.empty() || !shown.interpreted.empty();
+}
+
 Place place_of(const record::Record& record, const record::Process& process, const record::Frame& frame) {
   if (!frame.module) return {.address = frame.offset};
   return {frame.offset + process.load_biases.at(*frame.module), record.modules[*frame.module].path, {}, frame.offset};
@@ -108,18 +114,14 @@ void write_frames(Lines& lines, const record::Record& record, const record::Proc
     lines.frame(frame.depth, place_of(record, process, frame));
     if (frame.interpreted.empty() || index < first_folded)
       write_source(lines, record, process, frame, (index < own_end && !frame.is_runtime) || index == 0);
-    // The runtime's frames that follow are only counted, but for the first that runs a frame of its language.
-    const auto is_folded = [&](size_t next) {
-      return next >= first_folded && frames[next].is_runtime &&
-             (frame.is_runtime ? !frame.interpreted.empty() || frames[next].interpreted.empty()
-                               : frames[next].interpreted.empty() && frame.left_out == 0);
-    };
-    const size_t shown = index;
-    do {
-      for (const std::string& line : interpreted_lines(frames[index])) lines.detail(Escaped{line});
-    } while (++index < frames.size() && is_folded(index));
-    const record::Frame& last = frames[index - 1];
-    lines.left_out(last.depth + last.left_out - frame.depth, index == shown + 1 && !frame.is_runtime ? frame.cycle : 0);
+    size_t end = index + 1;
+    while (end < frames.size() && end >= first_folded && is_folded_into(frame, frames[end])) ++end;
+    for (const record::Frame& each : std::span(frames).subspan(index, end - index)) {
+      for (const std::string& line : interpreted_lines(each)) lines.detail(Escaped{line});
+    }
+    const record::Frame& last = frames[end - 1];
+    lines.left_out(last.depth + last.left_out - frame.depth, &last == &frame && !frame.is_runtime ? frame.cycle : 0);
+    index = end;
   }
   if (stack.frames.empty()) {
     lines.line("No stack: ", Escaped{stack.stopped});

@@ -107,6 +107,16 @@ TEST(Cause, OfAnExceptionNeedsOnlyThePlugInAndReachesTheVerdict) {
               HasSubstr(": uncaught exception std::out_of_range"));
 }
 
+TEST(Cause, ThatDiffersOnlyInItsAddressDoesNotSplitAGroup) {
+  SKIP_WITHOUT(Mpi::openmpi4);
+  Sandbox sandbox;
+  sandbox.set("opal_stacktrace_output", "file");
+  sandbox.run(plugin_4.prepare(sandbox, 3, {build("causes.cc", Mpi::openmpi4), "write_to_literal"}));
+  const View view = view_from(sandbox);
+  EXPECT_THAT(view.summary, AllOf(HasSubstr(": write to read-only memory: 0x"), Not(HasSubstr(" ways"))));
+  EXPECT_EQ(count(view.outcome.out, R"("cause":true)"), 1) << view;
+}
+
 TEST(Throws, ThatAreCaughtWorkOnAnyStackAndWithAnyRuntime) {
   SKIP_WITHOUT("clang++-19");
   const Words link_agent{"-L" + installed().libdir.native(), "-Wl,--no-as-needed,-rpath," + installed().libdir.native(),

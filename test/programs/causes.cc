@@ -168,7 +168,9 @@ struct MeshError : Tagged, virtual std::exception {
 };
 
 struct BrokenError : std::exception {
-  const char* what() const noexcept override { return sink++ == 0 ? "" : *reinterpret_cast<char* volatile*>(nowhere); }
+  const char* what() const noexcept override { return calls++ == 0 ? "" : *reinterpret_cast<char* volatile*>(nowhere); }
+
+  mutable int calls = 0;
 };
 
 [[gnu::noinline]] void check_mesh() {

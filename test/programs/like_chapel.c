@@ -2,7 +2,7 @@
  * generated code and its runtime. */
 #include <stdint.h>
 
-#define APART __attribute__((noinline, noclone))
+#define APART __attribute__((noinline))
 
 static int* volatile nowhere;
 static volatile int sink;

@@ -69,8 +69,9 @@ class Tracer {
   }
 
   Culprit find_null(uint64_t address) {
-    if (run_.empty() || !run_.back().memory) return {};
-    const MemoryOperand& memory = *run_.back().memory;
+    const std::optional<MemoryOperand> operand = run_.empty() ? std::nullopt : run_.back().memory;
+    if (!operand) return {};
+    const MemoryOperand& memory = *operand;
     // Where the compiler knew it to be null, no register holds it.
     if (memory.base == no_register && memory.index == no_register) return blame_known_null(address);
     for (const int number : {memory.base, memory.scale == 1 ? memory.index : no_register}) {
@@ -209,7 +210,7 @@ class Tracer {
 
   // Among the frame's variables, and those of its unit.
   Origin pointer_at(uint64_t address) const {
-    const Origin local = pointer_among(variables_, address, 0);
+    Origin local = pointer_among(variables_, address, 0);
     Entry function = frame_.scopes().calls.back();
     Entry unit;
     if (!local.name.empty() || dwarf_diecu(&function, &unit, nullptr, nullptr) == nullptr) return local;
