@@ -19,7 +19,7 @@ libreporter_a_SOURCES += \
   %D%/process/instruction.h %D%/process/isolated.cc %D%/process/isolated.h %D%/process/module_file.cc \
   %D%/process/module_file.h %D%/process/parallel.h %D%/process/proc_files.cc %D%/process/proc_files.h \
   %D%/process/process_state.cc %D%/process/process_state.h %D%/process/unwind_tables.cc %D%/process/unwind_tables.h \
-  %D%/values/call_sites.cc %D%/values/call_sites.h %D%/values/culprit.cc %D%/values/culprit.h %D%/values/describe.cc \
+  %D%/values/call_sites.cc %D%/values/call_sites.h %D%/values/culprit.cc %D%/values/culprit.h %D%/values/definition.cc %D%/values/definition.h %D%/values/describe.cc \
   %D%/values/describe.h %D%/values/entries.cc %D%/values/entries.h %D%/values/frame.cc %D%/values/frame.h \
-  %D%/values/frame_state.cc %D%/values/frame_state.h %D%/values/object.h %D%/values/scalar_text.cc \
+  %D%/values/frame_state.cc %D%/values/frame_state.h %D%/values/object.h %D%/values/origin.cc %D%/values/origin.h %D%/values/scalar_text.cc \
   %D%/values/scalar_text.h %D%/values/variable.h

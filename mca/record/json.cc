@@ -20,6 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symbolized, locations, problem)
 namespace values {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variable, name, value, private_value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Culprit, is_found, pointer, state, member, member_offset)
 
 }  // namespace values
 
@@ -27,7 +28,7 @@ namespace record {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FrameValues, depth, level, arguments, locals)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Excerpt, line, first_line, file, lines)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, frames, pointer, member, excerpt, excerpt_depth)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, frames, culprit, culprit_depth, excerpt, excerpt_depth)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Edit, kind, frame, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Translation, edits, notes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleFindings, symbolized, inspections)

@@ -28,8 +28,8 @@ struct Excerpt {
 // All that one module's debug information gives for a failed thread.
 struct Inspection {
   std::vector<FrameValues> frames;
-  std::string pointer;  // that was null, or was called
-  std::string member;   // that it was used for
+  values::Culprit culprit;
+  uint32_t culprit_depth = UINT32_MAX;
   Excerpt excerpt;
   uint32_t excerpt_depth = UINT32_MAX;  // of the module's innermost frame of the user's code, even if it has no excerpt
 };

@@ -19,10 +19,10 @@ std::string state_in_hang(Hang::Kind kind);
 
 std::string capitalized(std::string text);
 
-// `shown` has each process once, and the view is whole but for its verdict.
 // Its first words, such as "null pointer".
 std::string_view kind_of_cause(std::string_view cause);
 
+// `shown` has each process once, and the view is whole but for its verdict.
 Verdict state_verdict(std::span<const Sighting> causes, const JobHang& hang, std::span<const Sighting> shown,
                       const JobView& view);
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "util/process/isolated.h"
+#include "util/process/unwind_tables.h"
 
 namespace rankstack::capture {
 namespace {
@@ -20,6 +21,23 @@ FrameState innermost_state(const Target& target) {
   const uint64_t vectors = cpu::address_of_vector_registers(*context);
   state.known = vectors != 0 ? ~cpu::RegisterSet() : FrameState::at(1, 1, true).known.set(cpu::frame_pointer);
   if (!target.space.read(vectors, state.vectors.emplace())) state.vectors.reset();
+  return state;
+}
+
+// Its caller's stack pointer is its own frame's address, which gives the frame pointer where that is used.
+FrameState state_after_gap(const Target& target, const mca::RawFrame& frame) {
+  FrameState state = FrameState::at(frame.pc, frame.sp, false);
+  const mca::RawFrame* caller = &frame + 1;
+  const bool has_caller =
+      &frame != &target.threads.front().stack.frames.back() && caller->depth == frame.depth + 1 && caller->sp != 0;
+  const dwarf::UnwindRule* rule = process::unwind_rule_at(target.space, target.request.pid, frame.lookup_address());
+  if (!has_caller || rule == nullptr || !rule->needs(cpu::frame_pointer) || rule->frame_address.size() != 1)
+    return state;
+  const auto read_nothing = [](uint64_t /*address*/, void* /*into*/, size_t /*size*/) { return false; };
+  if (const auto distance = dwarf::evaluate(rule->frame_address, {state.registers, read_nothing})) {
+    state.registers[cpu::frame_pointer] = caller->sp - *distance;
+    state.known.set(cpu::frame_pointer);
+  }
   return state;
 }
 
@@ -60,7 +78,7 @@ std::vector<FrameState> find_frame_states(const Target& target) {
       return state.pc() == frame.pc && (frame.sp == 0 || state.registers[cpu::stack_pointer] == frame.sp);
     };
     for (int count = 0; next && !is_that(*next); ++count) next = count < most_unlisted ? step(*next) : std::nullopt;
-    FrameState& state = states.emplace_back(next.value_or(FrameState::at(frame.pc, frame.sp, false)));
+    FrameState& state = states.emplace_back(next ? *next : state_after_gap(target, frame));
     state.is_exact = (frame.flags & RANKSTACK_FRAME_EXACT) != 0;
     next = step(state);
   }

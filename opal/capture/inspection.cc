@@ -7,6 +7,7 @@
 #include "opal/capture/source_text.h"
 #include "util/process/isolated.h"
 #include "util/process/process_state.h"
+#include "util/safe/strings.h"
 #include "util/values/culprit.h"
 #include "util/values/describe.h"
 
@@ -28,7 +29,7 @@ class Inspector {
       std::vector<values::Entry> calls = symbolizers.own().scopes_at(offset).calls;
       std::vector<dwarf::SourceFrame> sources = symbolizers.own().locate({&offset, 1})[0].frames;
       if (!calls.empty() && calls.size() == sources.size())
-        places_.push_back({index, std::move(calls), std::move(sources)});
+        places_.push_back({index, offset, std::move(calls), std::move(sources)});
     }
   }
 
@@ -38,7 +39,7 @@ class Inspector {
     const process::ProcessState process = process::state_in(target_.subject().proc_fd);
     const safe::Mapping environment{process.environment_start, process.environment_end};
     size_t with_locals = 0;
-    for (const auto& [index, calls, sources] : places_) {
+    for (const auto& [index, offset, calls, sources] : places_) {
       const values::Frame* frame = frames.at(index);
       for (uint32_t level = 0; frame != nullptr && level < calls.size(); ++level) {
         record::FrameValues held{raw_[index].depth, level};
@@ -52,9 +53,10 @@ class Inspector {
         if (!held.arguments.empty() || !held.locals.empty()) found.frames.push_back(std::move(held));
       }
     }
-    if (const values::Frame* innermost = frames.at(places_.front().index)) {
-      const values::Culprit culprit = find_culprit(*innermost, raw_[places_.front().index].depth);
-      std::tie(found.pointer, found.member) = std::tie(culprit.pointer, culprit.member);
+    for (auto place = places_.begin(); place != places_.end() && !found.culprit.is_found; ++place) {
+      const values::Frame* frame = frames.at(place->index);
+      if (frame != nullptr) found.culprit = find_culprit(*frame, raw_[place->index].depth);
+      if (found.culprit.is_found) found.culprit_depth = raw_[place->index].depth;
     }
   }
 
@@ -63,9 +65,9 @@ class Inspector {
       const auto source = std::ranges::find_if(place.sources, [&](const auto& each) { return is_users(each); });
       if (source == place.sources.end()) continue;
       const values::Entry function = place.calls[source - place.sources.begin()];
-      const Landmark declaration{values::name_of(function), values::number_of(function, DW_AT_decl_line).value_or(0),
-                                 values::is_fortran(function)};
-      found.excerpt = read_excerpt(*source, declaration, symbolizers_.own().debug_file()->path());
+      const Landmarks landmarks{values::name_of(function), values::number_of(function, DW_AT_decl_line).value_or(0),
+                                values::is_fortran(function), find_neighbours(place.offset, *source)};
+      found.excerpt = read_excerpt(*source, landmarks, symbolizers_.own().debug_file()->path());
       found.excerpt_depth = raw_[place.index].depth;
       return;
     }
@@ -73,7 +75,8 @@ class Inspector {
 
  private:
   struct Place {
-    size_t index;  // in the stack
+    size_t index;     // in the stack
+    uint64_t offset;  // in the module
     std::vector<values::Entry> calls;
     std::vector<dwarf::SourceFrame> sources;
   };
@@ -97,13 +100,33 @@ class Inspector {
     return locals;
   }
 
-  values::Culprit find_culprit(const values::Frame& innermost, uint32_t depth) const {
+  values::Culprit find_culprit(const values::Frame& frame, uint32_t depth) const {
+    // An accessor may have several layers, none of them inlined.
+    constexpr uint32_t furthest_caller = 6;
     const record::Signal& signal = target_.request.event.signal;
-    if (signal.number != SIGSEGV) return {};
-    if (depth == 1 && signal.address == raw_[0].pc) return values::find_called_pointer(innermost);
-    if (depth != 0) return {};
-    return signal.address ? values::find_null_pointer(innermost, *signal.address)
-                          : values::find_called_pointer(innermost);
+    if (signal.number != SIGSEGV || depth > furthest_caller) return {};
+    if (!signal.address || signal.address == raw_[0].pc) {
+      return depth == (signal.address ? 1 : 0) ? values::find_called_pointer(frame) : values::Culprit();
+    }
+    if (depth == 0) return values::find_null_pointer(frame, *signal.address);
+    const process::Module* faulted = target_.space.module_at(raw_[0].pc);
+    const bool has_called_libc = depth == 1 && faulted != nullptr && safe::is_library(faulted->path, "libc");
+    return is_application_ ? values::find_passed_null_pointer(frame, *signal.address, has_called_libc)
+                           : values::Culprit();
+  }
+
+  // Places that the compiler has noted near the fault, in the same file.
+  std::vector<dwarf::SourceFrame> find_neighbours(uint64_t offset, const dwarf::SourceFrame& source) const {
+    constexpr uint64_t reach = 64;
+    std::vector<uint64_t> offsets;
+    for (uint64_t each = offset - std::min(offset, reach); each < offset + reach; each += 2) offsets.push_back(each);
+    std::vector<dwarf::SourceFrame> neighbours{source};
+    for (const dwarf::SourceLocation& location : symbolizers_.own().locate(offsets)) {
+      std::ranges::copy_if(location.frames, std::back_inserter(neighbours), [&](const dwarf::SourceFrame& each) {
+        return each.function == source.function && each.file == source.file && each.folder == source.folder;
+      });
+    }
+    return neighbours;
   }
 
   const Target& target_;
@@ -138,7 +161,12 @@ std::vector<record::Inspection> inspect(std::span<Target* const> targets, const 
 }
 
 void merge(record::Inspection found, record::Inspection& all) {
-  if (!found.pointer.empty()) std::tie(all.pointer, all.member) = std::tie(found.pointer, found.member);
+  // Of two, one with a name says more, and then the one nearer to the fault.
+  const auto order = [](const record::Inspection& each) {
+    return std::pair(each.culprit.pointer.empty(), each.culprit_depth);
+  };
+  if (order(found) < order(all))
+    std::tie(all.culprit, all.culprit_depth) = std::tie(found.culprit, found.culprit_depth);
   if (found.excerpt_depth < all.excerpt_depth)
     std::tie(all.excerpt, all.excerpt_depth) = std::tie(found.excerpt, found.excerpt_depth);
   std::ranges::move(found.frames, std::back_inserter(all.frames));

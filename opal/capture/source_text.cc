@@ -42,18 +42,32 @@ bool has_word(std::string_view line, std::string_view word) {
   return false;
 }
 
+// gfortran's columns are only somewhere near the end of a statement.
+bool lacks_token(std::span<const std::string_view> lines, const dwarf::SourceFrame& token, bool is_fortran) {
+  if (token.line == 0 || token.column == 0) return false;
+  if (token.line > lines.size()) return true;
+  const std::string_view line = lines[token.line - 1];
+  if (is_fortran) return false;
+  const size_t place = token.column - 1;
+  return place >= line.size() || safe::white_space.find(line[place]) != std::string_view::npos ||
+         (place != 0 && place + 1 < line.size() && std::ranges::all_of(line.substr(place - 1, 3), is_in_name));
+}
+
 // A program that was copied or linked after the change is newer than the file all the same.
-bool has_moved(std::span<const std::string_view> lines, const Landmark& landmark) {
+bool has_moved(std::span<const std::string_view> lines, const Landmarks& landmarks) {
+  if (std::ranges::any_of(landmarks.tokens,
+                          [&](const auto& each) { return lacks_token(lines, each, landmarks.is_fortran); }))
+    return true;
   const std::string_view name =
-      safe::first(landmark.name, std::ranges::find_if_not(landmark.name, is_in_name) - landmark.name.begin());
-  if (name.empty() || name == "operator" || name.starts_with('_') || landmark.line == 0) return false;
-  if (landmark.line > lines.size()) return true;
+      safe::first(landmarks.name, std::ranges::find_if_not(landmarks.name, is_in_name) - landmarks.name.begin());
+  if (name.empty() || name == "operator" || name.starts_with('_') || landmarks.line == 0) return false;
+  if (landmarks.line > lines.size()) return true;
   // Fortran gives the last line of a statement that is continued.
-  size_t first = landmark.line - 1;
-  while (landmark.is_fortran && first != 0 && safe::trim(lines[first - 1]).ends_with('&')) --first;
+  size_t first = landmarks.line - 1;
+  while (landmarks.is_fortran && first != 0 && safe::trim(lines[first - 1]).ends_with('&')) --first;
   const auto has_name = [&](std::string_view line) { return has_word(line, name); };
   // A macro may have made the name.
-  return std::ranges::none_of(lines.first(landmark.line).subspan(first), has_name) &&
+  return std::ranges::none_of(lines.first(landmarks.line).subspan(first), has_name) &&
          std::ranges::any_of(lines, has_name);
 }
 
@@ -69,7 +83,7 @@ std::string for_display(std::string_view line) {
 
 }  // namespace
 
-record::Excerpt read_excerpt(const dwarf::SourceFrame& source, const Landmark& landmark,
+record::Excerpt read_excerpt(const dwarf::SourceFrame& source, const Landmarks& landmarks,
                              const std::string& built_file) {
   // A relative folder is one that the build has disguised.
   const std::string path = std::filesystem::path(source.folder) / source.file;
@@ -79,7 +93,7 @@ record::Excerpt read_excerpt(const dwarf::SourceFrame& source, const Landmark& l
   safe::take_prefix(rest, "\xef\xbb\xbf");
   std::vector<std::string_view> lines;
   while (!rest.empty()) lines.push_back(safe::take_field(rest, "\n"));
-  if (source.line > lines.size() || has_moved(lines, landmark)) return {};
+  if (source.line > lines.size() || has_moved(lines, landmarks)) return {};
 
   const auto is_blank = [&](size_t number) { return safe::trim(lines[number - 1]).empty(); };
   uint32_t first = source.line - std::min(source.line - 1, lines_around);

@@ -8,14 +8,16 @@
 
 namespace rankstack::capture {
 
-// The name of the function that holds the line, and where the compiler saw it.
-struct Landmark {
-  std::string_view name;
-  uint64_t line;
+// What the compiler saw in the file.
+struct Landmarks {
+  std::string_view name;  // of the function that holds the line
+  uint64_t line;          // of that name
   bool is_fortran;
+  std::vector<dwarf::SourceFrame> tokens;  // each had one at its line and column
 };
 
 // Empty if the file is not there, or may have changed since `built_file` was written.
-record::Excerpt read_excerpt(const dwarf::SourceFrame& source, const Landmark& landmark, const std::string& built_file);
+record::Excerpt read_excerpt(const dwarf::SourceFrame& source, const Landmarks& landmarks,
+                             const std::string& built_file);
 
 }  // namespace rankstack::capture

@@ -28,7 +28,10 @@ std::string place_of_throw(const Evidence& evidence) {
       analysis::call_path(evidence.record, evidence.record.stacks[*evidence.process.thrown_from], record::Fate::crash);
   const auto backwards = path | std::views::reverse;
   const auto own = std::ranges::find_if(backwards, analysis::is_users_own);
-  return own != backwards.end() ? analysis::describe(*own) : "";
+  if (own == backwards.end()) return {};
+  analysis::Step step = *own;
+  step.function = dwarf::abridge(step.function);
+  return analysis::describe(step);
 }
 
 // From a handler, and not because the exception had none.

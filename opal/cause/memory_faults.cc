@@ -89,7 +89,7 @@ std::optional<uint64_t> size_of_file(const Evidence& evidence, const Region& reg
 std::string call_through_bad_pointer(const Evidence& evidence) {
   const auto target = evidence.signal.number == SIGSEGV ? bad_call_target(evidence) : std::nullopt;
   if (!target) return {};
-  const std::string& name = evidence.target.inspection.pointer;
+  const std::string& name = evidence.target.inspection.culprit.pointer;
   const char* fault = evidence.space.region_at(*target) != nullptr ? "is data and not code" : "is not mapped";
   if (*target == 0)
     return "call through a bad pointer: " + (name.empty() ? "the function pointer" : name) + " is 0x0, a null pointer";
@@ -101,19 +101,20 @@ std::string null_pointer(const Evidence& evidence) {
   const auto& address = evidence.signal.address;
   if (!evidence.is_fault(SIGSEGV, SEGV_MAPERR) || !address || *address == evidence.registers[cpu::program_counter])
     return {};
-  const record::Inspection& found = evidence.target.inspection;
+  const values::Culprit& found = evidence.target.inspection.culprit;
   if (!found.member.empty()) {
-    return fmt::format("null pointer: {} is 0x0, and {} lies at offset {:#x}", found.pointer, found.member, *address);
+    return fmt::format("null pointer: {} {}, and {} lies at offset {:#x}", found.pointer, found.state, found.member,
+                       found.member_offset);
   }
   const std::string access = fmt::format("{} at offset {:#x}", name_access(evidence), *address);
   if (!found.pointer.empty())
-    return fmt::format("null pointer: {} is 0x0{}", found.pointer, *address != 0 ? ", in " + access : "");
+    return fmt::format("null pointer: {} {}{}", found.pointer, found.state, *address != 0 ? ", in " + access : "");
   // Further on, a base of 0 is as likely to be an index.
   const auto memory = evidence.instruction ? evidence.instruction->memory : std::nullopt;
   const bool has_null_base = memory && memory->base != process::no_register && memory->index == process::no_register &&
                              evidence.registers[memory->base] == 0 && *address < page_size;
   if (*address == 0) return fmt::format("null pointer: {} at 0x0", name_access(evidence));
-  return has_null_base ? "null pointer: " + access + " from 0x0" : "";
+  return has_null_base || found.is_found ? "null pointer: " + access + " from 0x0" : "";
 }
 
 std::string write_to_read_only_memory(const Evidence& evidence) {

@@ -5,6 +5,7 @@
 
 #include "opal/analysis/call_path.h"
 #include "opal/cause/evidence.h"
+#include "util/dwarf/demangle.h"
 #include "util/process/byte_size.h"
 #include "util/process/proc_files.h"
 
@@ -47,7 +48,7 @@ std::string describe_user(const Evidence& evidence, std::span<const mca::RawFram
   const auto size_after = [&](size_t index) { return frames[index + 1].sp - frames[index].sp; };
   const auto name = [&](size_t index) {
     const std::string function = analysis::outer_function(evidence.record, evidence.stack.frames[index]);
-    return function.empty() ? "??" : function;
+    return function.empty() ? "??" : dwarf::abridge(function);
   };
   size_t largest = 0;
   for (size_t index = 1; index + 1 < frames.size(); ++index) {
@@ -59,16 +60,19 @@ std::string describe_user(const Evidence& evidence, std::span<const mca::RawFram
   if (frames.back().cycle == 0 && size_after(largest) < (frames.back().sp - frames.front().sp) / 2) return {};
   if (frame.left_out == 0)
     return fmt::format("; the frame of {} takes {}", name(largest), format_size(size_after(largest)));
-  if (frame.cycle == 0 || frame.cycle > largest + 1)
-    return fmt::format("; it is {} frames deep", evidence.stack.frames.back().depth + 1);
-
+  // One that is irregular has no cycle, and shows in the functions that come again and again before the gap.
+  const bool is_regular = frame.cycle != 0 && frame.cycle <= largest + 1;
+  std::vector<std::string> inner;
+  for (size_t step = 0; step < (is_regular ? frame.cycle : largest + 1); ++step) inner.push_back(name(largest - step));
   constexpr size_t most_names = 4;
   std::vector<std::string> names;
-  for (size_t step = 0; step < frame.cycle && names.size() <= most_names; ++step) {
-    const std::string function = names.size() < most_names ? name(largest - step) : "...";
-    if (std::ranges::count(names, function) == 0) names.push_back(function);
+  for (const std::string& function : inner) {
+    if ((is_regular || std::ranges::count(inner, function) > 2) && std::ranges::count(names, function) == 0)
+      names.push_back(function);
   }
-  return fmt::format("; the recursion of {} is {} frames deep", fmt::join(names, ", "), frame.left_out + frame.cycle);
+  if (names.size() > most_names) *(names.erase(names.begin() + most_names + 1, names.end()) - 1) = "...";
+  const std::string what = names.empty() ? "it" : fmt::format("the recursion of {}", fmt::join(names, ", "));
+  return fmt::format("; {} is {} frames deep", what, frame.left_out + inner.size());
 }
 
 }  // namespace

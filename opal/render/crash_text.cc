@@ -124,7 +124,7 @@ std::string crash_text(const record::Record& record, std::span<const size_t> pro
     if (processes.size() > 1) write_alike(lines, record, processes);
     if (!process.cause.empty()) lines.line("Cause: ", Escaped{process.cause});
     for (const std::string& line : excerpt_lines(process.excerpt)) lines.line(Escaped{line});
-    write_frames(lines, record, process, stack);
+    write_frames(lines, record, process, stack, Length::brief);
     write_other_threads(lines, record, process);
     write_bystanders(lines, record, 6, 1);
     write_calls(lines, record, 6);
@@ -137,8 +137,9 @@ std::string crash_text(const record::Record& record, std::span<const size_t> pro
 }
 
 std::string stack_text(const record::Record& record, const record::Process& process) {
-  return with_lines(
-      "", [&](Lines& lines) { write_frames(lines, record, process, record.stacks[process.threads.front().stack]); });
+  return with_lines("", [&](Lines& lines) {
+    write_frames(lines, record, process, record.stacks[process.threads.front().stack], Length::whole);
+  });
 }
 
 }  // namespace rankstack::render

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "opal/analysis/call_path.h"
 #include "opal/analysis/module_kind.h"
 #include "opal/render/value_text.h"
@@ -39,6 +41,19 @@ void write_source(Lines& lines, const record::Record& record, const record::Proc
 bool is_folded_into(const record::Frame& shown, const record::Frame& next) {
   if (!next.is_runtime || (!shown.is_runtime && shown.left_out != 0)) return false;
   return next.interpreted.empty() || !shown.interpreted.empty();
+}
+
+// A recursion with several calls has no cycle to be folded by. In a long stack, a function is shown only so often.
+std::vector<bool> find_repeats(std::span<const record::Frame> frames) {
+  constexpr size_t longest_whole = 32;
+  constexpr int most_times = 4;
+  std::map<std::pair<std::optional<size_t>, uint64_t>, int> times;
+  std::vector<bool> is_repeat;
+  for (const record::Frame& frame : frames) {
+    const int time = ++times[{frame.module, frame.source.symbol.empty() ? frame.offset : frame.source.symbol_start}];
+    is_repeat.push_back(frames.size() > longest_whole && time > most_times && !frame.is_runtime);
+  }
+  return is_repeat;
 }
 
 Place place_of(const record::Record& record, const record::Process& process, const record::Frame& frame) {
@@ -100,9 +115,10 @@ std::vector<std::string> interpreted_lines(const record::Frame& frame) {
 }
 
 void write_frames(Lines& lines, const record::Record& record, const record::Process& process,
-                  const record::Stack& stack) {
+                  const record::Stack& stack, Length length) {
   const auto& frames = stack.frames;
   const size_t first_folded = analysis::end_of_runtime_failure(record, stack);
+  const std::vector<bool> is_repeat = length == Length::brief ? find_repeats(frames) : std::vector<bool>(frames.size());
   // The arguments with which libc has started the thread say nothing.
   size_t own_end = frames.size();
   while (own_end != 0 && (analysis::kind_of(record, frames[own_end - 1]) == ModuleKind::runtime ||
@@ -115,7 +131,8 @@ void write_frames(Lines& lines, const record::Record& record, const record::Proc
     if (frame.interpreted.empty() || index < first_folded)
       write_source(lines, record, process, frame, (index < own_end && !frame.is_runtime) || index == 0);
     size_t end = index + 1;
-    while (end < frames.size() && end >= first_folded && is_folded_into(frame, frames[end])) ++end;
+    while (end < frames.size() && (is_repeat[end] || (end >= first_folded && is_folded_into(frame, frames[end]))))
+      ++end;
     for (const record::Frame& each : std::span(frames).subspan(index, end - index)) {
       for (const std::string& line : interpreted_lines(each)) lines.detail(Escaped{line});
     }

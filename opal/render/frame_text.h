@@ -26,7 +26,9 @@ std::vector<std::string> source_lines(const dwarf::SourceLocation& source, uint6
 // The frames of an interpreted language that the frame runs.
 std::vector<std::string> interpreted_lines(const record::Frame& frame);
 
+enum class Length : uint8_t { whole, brief };
+
 void write_frames(Lines& lines, const record::Record& record, const record::Process& process,
-                  const record::Stack& stack);
+                  const record::Stack& stack, Length length);
 
 }  // namespace rankstack::render

@@ -21,6 +21,12 @@ constexpr std::array crashes{
     Crash{"null_member", "null pointer: device->next is 0x0, and Device::flags\\[1\\] lies at offset 0x8"},
     Crash{"null_array", "null pointer: cells is 0x0, in a write at offset 0x800000"},
     Crash{"null_global", "null pointer: nowhere is 0x0"},
+    Crash{"null_around_member", "null pointer: port is 0x0, and Port::errors.count lies at offset 0x8"},
+    Crash{"null_for_libc", "null pointer: cells is 0x0(, in a write at offset 0x[0-9a-f]+)?"},
+    Crash{"null_row", "null pointer: (rows\\[...\\] is 0x0, in )?a write at offset 0x38( from 0x0)?"},
+    Crash{"null_then_stepped", "null pointer: end (is|was) 0x0"},
+    Crash{"irregular_recursion",
+          "stack overflow: .*; the recursion of walk\\(unsigned int\\) is [0-9]{5,} frames deep"},
     Crash{"small_pointer", ""},
     Crash{"wild_pointer", ""},
     Crash{"wild_index", ""},
@@ -72,10 +78,19 @@ TEST_P(Compiled, CrashesGetTheirCauseAndLookAlikesNone) {
     const std::string cause = cause_in(outcome);
     EXPECT_NE(outcome.signal(), 0) << name;
     EXPECT_THAT(cause, MatchesRegex(pattern)) << name << '\n' << outcome;
+    EXPECT_LT(count(outcome.err, "\n"), 70) << outcome;
+    EXPECT_FALSE(cause.ends_with("end is 0x0") && outcome.err.find("(end=0x8)") != std::string::npos) << outcome;
     if (thrown_at != nullptr) {
       EXPECT_THAT(cause, ContainsRegex(", first thrown in [^;]*" + line_of("causes.cc", thrown_at) + ";")) << name;
     }
   }
+}
+
+TEST_P(Compiled, MemberIsNamedThoughAnotherUnitDescribesItsClass) {
+  sandbox.run({"sh", "-c", "$0 $1 -g -DDEFINING -c $2 -o defining.o && $0 $1 -g $2 defining.o -o split",
+               GetParam().command, GetParam().level, source_folder() / "test/programs/split_class.cc"});
+  EXPECT_EQ(cause_in(sandbox.run({"rankstack", "run", "./split"})),
+            "null pointer: missing is 0x0, and Grid::cells lies at offset 0x10");
 }
 
 TEST(Cause, OfAFullSharedMemoryIsNotAFileCutShort) {

@@ -155,7 +155,8 @@ TEST_F(SourceLines, AreLeftOutOnceTheFileHasChanged) {
   for (const char* change :
        {"sed -i s/Aborted/Changed/ tiny.c; touch -d tomorrow tiny.c",
         // The program is then the newer, and only the text shows the change.
-        "sed -i '1i /* A new line. */' tiny.c; cp tiny copy; mv copy tiny", "rm tiny.c", "mkfifo tiny.c"}) {
+        "sed -i '3i int k;' tiny.c; cp tiny copy; mv copy tiny",
+        "sed -i '3d; 1i /* A new line. */' tiny.c; cp tiny copy; mv copy tiny", "rm tiny.c", "mkfifo tiny.c"}) {
     EXPECT_THAT(report_after(change), AllOf(HasSubstr("main at tiny.c:3"), Not(HasSubstr(" | ")))) << change;
   }
 }

@@ -61,6 +61,50 @@ CASE(null_array) { set_cell(hidden<double*>(nullptr), hidden(1L << 20)); }
 
 CASE(null_global) { *nowhere = 1; }
 
+struct Counter {
+  [[gnu::noinline]] void step() { sink = static_cast<int>(++count); }
+
+  long count;
+};
+
+struct Port {
+  long id;
+  Counter errors;
+};
+
+[[gnu::noinline]] void count_error(Port* port) {
+  port->errors.step();
+  sink = port != nullptr;
+}
+
+[[gnu::noinline]] void copy_cells(double* cells, const double* from, size_t size) {
+  std::memcpy(cells, from, size);
+  sink = cells != from;
+}
+
+[[gnu::noinline]] void set_in_row(double** rows, long row, long column) { rows[row][column] = 1; }
+
+[[gnu::noinline]] void append(double* end) {
+  *end++ = 1;
+  sink = end != hidden<double*>(nullptr);
+}
+
+CASE(null_around_member) { count_error(hidden<Port*>(nullptr)); }
+
+CASE(null_for_libc) { copy_cells(hidden<double*>(nullptr), hidden(new double[100]), hidden(800)); }
+
+CASE(null_row) { set_in_row(hidden(new double*[2]()), hidden(1), hidden(7)); }
+
+CASE(null_then_stepped) { append(hidden<double*>(nullptr)); }
+
+[[gnu::noinline]] int walk(unsigned path) {
+  volatile int pad = 0;
+  if ((path * 2654435761U >> 13 & 1) != 0) return walk(path * 7 + 1) + pad;
+  return sink < 0 ? 0 : walk(path * 5 + 3) * pad + walk(path);
+}
+
+CASE(irregular_recursion) { sink = walk(hidden(1)); }
+
 CASE(small_pointer) { count_ports(hidden<Device*>(nullptr), hidden(reinterpret_cast<Device*>(0x18))); }
 
 CASE(wild_pointer) { count_ports(hidden<Device*>(nullptr), hidden(reinterpret_cast<Device*>(0xdead0000))); }

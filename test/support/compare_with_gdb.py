@@ -87,7 +87,7 @@ for place, (function, ours) in read_record().items():
         if scalar is None:
             continue
         text = ours.get((is_argument, name), "<")
-        is_printed = not text.startswith("<")
+        is_printed = not text.startswith(("<", "{"))
         is_different = is_printed and not scalar[0](text)
         counts["arguments"] += is_argument
         counts["printed"] += is_argument and is_printed

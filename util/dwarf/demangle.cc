@@ -42,6 +42,21 @@ bool is_mangled(std::string_view symbol) {
   return symbol.starts_with("_Z") || symbol.starts_with("_R") || is_swift(symbol);
 }
 
+std::string abridge(std::string_view name) {
+  constexpr size_t longest_whole = 60;
+  if (name.size() <= longest_whole) return std::string(name);
+  std::string brief;
+  int depth = 0;
+  for (const char letter : name) {
+    const bool is_operator =
+        depth == 0 && (brief.ends_with("operator") || brief.ends_with("operator<") || brief.ends_with("operator-"));
+    if ((letter == '>' || letter == ')') && depth != 0) --depth;
+    if (depth == 0) brief += letter;
+    if ((letter == '<' || letter == '(') && !is_operator && depth++ == 0) brief += "...";
+  }
+  return brief;
+}
+
 std::string demangle(std::string_view symbol) {
   std::string original(symbol);
   if (!is_mangled(symbol) || symbol.size() > longest_symbol) return original;

@@ -12,4 +12,7 @@ bool is_mangled(std::string_view symbol);
 // library path.
 std::string demangle(std::string_view symbol);
 
+// A long name without what stands between its brackets, as "std::map<...>::at(...)".
+std::string abridge(std::string_view name);
+
 }  // namespace rankstack::dwarf

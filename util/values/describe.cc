@@ -154,7 +154,8 @@ class Describer {
     const auto is = [&](std::string_view start, std::string_view scopes) {
       return name.starts_with(start) && frame_.scopes().names->enclosing_scopes(type) == scopes;
     };
-    if (is("basic_string<char,", "std::__cxx11::")) return standard_string(object);
+    if (is("basic_string<char, std::char_traits<char>, std::allocator<char>", "std::__cxx11::"))
+      return standard_string(object);
     if (is("vector<", "std::") && !name.starts_with("vector<bool,")) return standard_vector(object, type);
     if (!is("basic_string_view<char,", "std::")) return std::nullopt;
     const auto words = object.read<std::array<uint64_t, 2>>(space_);
@@ -258,6 +259,8 @@ class Describer {
 
 Variable describe(const Frame& frame, Entry variable, const safe::Mapping& environment) {
   const std::optional<Object> object = frame.locate(variable);
+  if (object && object->address == 0 && is_fortran(variable))
+    return {std::string(name_of(variable)), "<not present>", {}};
   const Text text = object ? Describer(frame, environment).describe(*object, type_of(variable), 0) : optimized_out;
   return {std::string(name_of(variable)), text.open, text.whole != text.open ? text.whole : ""};
 }

@@ -1,7 +1,6 @@
 #include "util/values/entries.h"
 
 #include <algorithm>
-#include <array>
 
 namespace rankstack::values {
 namespace {
@@ -29,6 +28,12 @@ std::optional<Member> find_member(Entry structure, uint64_t offset, int depth) {
     if (!name.empty() && !is_empty) return Member{name, structure, type, offset - *start};
   }
   return std::nullopt;
+}
+
+bool is_in_language(Entry entry, std::initializer_list<int> languages) {
+  Entry unit;
+  return exists(entry) && dwarf_diecu(&entry, &unit, nullptr, nullptr) != nullptr &&
+         std::ranges::count(languages, dwarf_srclang(&unit)) != 0;
 }
 
 }  // namespace
@@ -92,11 +97,13 @@ Entry origin_of(Entry entry) {
 
 bool is_fortran(Entry entry) {
   constexpr int fortran_2018 = 0x2d;
-  constexpr std::array<int, 6> languages{DW_LANG_Fortran77, DW_LANG_Fortran90, DW_LANG_Fortran95,
-                                         DW_LANG_Fortran03, DW_LANG_Fortran08, fortran_2018};
-  Entry unit;
-  return exists(entry) && dwarf_diecu(&entry, &unit, nullptr, nullptr) != nullptr &&
-         std::ranges::count(languages, dwarf_srclang(&unit)) != 0;
+  return is_in_language(entry, {DW_LANG_Fortran77, DW_LANG_Fortran90, DW_LANG_Fortran95, DW_LANG_Fortran03,
+                                DW_LANG_Fortran08, fortran_2018});
+}
+
+bool is_cxx(Entry entry) {
+  return is_in_language(entry,
+                        {DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14});
 }
 
 Entry type_of(Entry entry) {

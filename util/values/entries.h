@@ -31,6 +31,7 @@ std::optional<uint64_t> constant_of(Dwarf_Attribute attribute);
 // The entry that all copies of an inlined function or variable go back to.
 Entry origin_of(Entry entry);
 bool is_fortran(Entry entry);
+bool is_cxx(Entry entry);
 
 // Without typedefs and qualifiers.
 Entry type_of(Entry entry);
