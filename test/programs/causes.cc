@@ -74,12 +74,12 @@ struct Port {
 
 [[gnu::noinline]] void count_error(Port* port) {
   port->errors.step();
-  sink = port != nullptr;
+  sink = port != hidden<Port*>(nullptr);
 }
 
 [[gnu::noinline]] void copy_cells(double* cells, const double* from, size_t size) {
   std::memcpy(cells, from, size);
-  sink = cells != from;
+  sink = cells != hidden(from);
 }
 
 [[gnu::noinline]] void set_in_row(double** rows, long row, long column) { rows[row][column] = 1; }

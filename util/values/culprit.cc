@@ -25,11 +25,14 @@ std::string name_member(Entry structure, uint64_t offset) {
   return owner.empty() ? member->path : std::string(owner) + (is_fortran(structure) ? "%" : "::") + member->path;
 }
 
-Culprit blame(const Frame& frame, const Origin& origin, std::optional<uint64_t> offset) {
+std::optional<uint64_t> value_now(const Frame& frame, const Origin& origin) {
   const auto place = exists(origin.variable) ? frame.locate(origin.variable) : std::nullopt;
-  const std::optional<uint64_t> now = place ? place->read<uint64_t>(frame.space()) : origin.value;
+  return place ? place->read<uint64_t>(frame.space()) : origin.value;
+}
+
+Culprit blame(const Frame& frame, const Origin& origin, std::optional<uint64_t> offset) {
   // As after *p++.
-  const char* state = now.value_or(0) != 0 ? "was 0x0" : "is 0x0";
+  const char* state = value_now(frame, origin).value_or(0) != 0 ? "was 0x0" : "is 0x0";
   if (tag_of(origin.type) == DW_TAG_array_type)
     state = attribute_of(origin.type, DW_AT_allocated) ? "is not allocated" : "has no data";
   return {true, origin.name, state, offset ? name_member(pointee_of(origin.type), *offset) : "", offset.value_or(0)};
@@ -92,9 +95,9 @@ Culprit find_passed_null_pointer(const Frame& frame, uint64_t address, bool has_
   std::vector<Culprit> suspects;
   for (const int number : safe::cpu::first_arguments) {
     const Origin origin = tracer.origin_of(number);
-    if (origin.name.empty() || origin.is_indexed || origin.value != 0) {
+    if (origin.name.empty() || origin.is_indexed || value_now(frame, origin) != 0) {
       // That may be the null one, and the next one of those that libc allows to be.
-      has_called_libc &= origin.value.value_or(0) != 0;
+      has_called_libc &= value_now(frame, origin).value_or(0) != 0;
       continue;
     }
     const auto member = member_at(pointee_of(origin.type), origin.offset);
