@@ -121,12 +121,15 @@ std::optional<uint64_t> Tracer::value_if_unchanged(int number, size_t since) con
 Origin Tracer::trace(int number, size_t index) {
   if (number == no_register || --steps_left_ < 0) return {};
   const std::optional<uint64_t> value = value_if_unchanged(number, index);
-  for (const Entry& variable : variables_) {
-    if (is_pointer(type_of(variable)) && frame_.register_of(variable, run_[index].address) == number) {
-      return {std::string(name_of(variable)), type_of(variable), value, 0, false, variable};
+  // A variable's location names only one of the registers that hold it, so an earlier one may say more.
+  for (;; --index) {
+    for (const Entry& variable : variables_) {
+      if (frame_.register_of(variable, run_[index].address) == number && is_pointer(type_of(variable))) {
+        return {std::string(name_of(variable)), type_of(variable), value, 0, false, variable};
+      }
     }
+    if (index == 0 || run_[index - 1].changed[number]) break;
   }
-  while (index != 0 && !run_[index - 1].changed[number]) --index;
   const Origin origin = index != 0 && run_[index - 1].destination == number ? trace_result(index - 1) : Origin();
   return origin.name.empty() && value ? Origin{.value = value} : origin;
 }
