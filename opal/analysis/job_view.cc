@@ -135,7 +135,8 @@ class ViewMaker {
     const size_t shape = shape_of(sighting, thread, fate, fate == Fate::abort && !process.event.is_fatal_error);
     // An address or a depth in the cause must not split a group.
     const size_t cause_start = process.cause.empty() || !is_first ? std::string::npos : state.find(process.cause);
-    const std::string general_state = cause_start == std::string::npos ? state : state.substr(0, cause_start + kind_of_cause(process.cause).size());
+    const std::string general_state =
+        cause_start == std::string::npos ? state : state.substr(0, cause_start + kind_of_cause(process.cause).size());
     const auto [known, is_new] = group_of_.try_emplace({&groups, shape, general_state}, groups.size());
     if (is_new) groups.push_back({.path = shapes_[shape]->first, .state = state, .incomplete = shapes_[shape]->second});
     Group& group = groups[known->second];

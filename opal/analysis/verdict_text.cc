@@ -73,8 +73,10 @@ std::string tell_of(std::span<const Sighting> sightings, size_t places) {
     while (is_named && !path.empty() && path.back().is_library) path.pop_back();
     if (!path.empty()) text += " in " + describe_innermost(path, 1);
   }
-  const bool have_one_cause = std::ranges::all_of(sightings, [&](const Sighting& each) { return each.process->cause == first.cause; });
-  if (!first.cause.empty()) text += (have_one_cause ? "" : "; for " + name_processes(sightings.first(1))) + ": " + first.cause;
+  const bool have_one_cause =
+      std::ranges::all_of(sightings, [&](const Sighting& each) { return each.process->cause == first.cause; });
+  if (!first.cause.empty())
+    text += (have_one_cause ? "" : "; for " + name_processes(sightings.first(1))) + ": " + first.cause;
   if (!first.remark.empty()) text += "; " + first.remark;
   return sentence(text);
 }

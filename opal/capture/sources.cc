@@ -53,7 +53,8 @@ bool is_still_wanted(ModuleSources& sources, uint64_t offset, bool wants_lines) 
 
 using Modules = std::map<process::ModuleKey, ModuleSources>;
 
-void want_frames(Target& target, const RawStack& stack, bool wants_values, Modules& modules, std::vector<Lookup>& lookups) {
+void want_frames(Target& target, const RawStack& stack, bool wants_values, Modules& modules,
+                 std::vector<Lookup>& lookups) {
   for (const mca::RawFrame& frame : stack.frames) {
     const process::Module* module = target.space.module_at(frame.lookup_address());
     if (module == nullptr) continue;

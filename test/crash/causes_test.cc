@@ -22,7 +22,7 @@ constexpr std::array crashes{
     Crash{"null_array", "null pointer: cells is 0x0, in a write at offset 0x800000"},
     Crash{"null_global", "null pointer: nowhere is 0x0"},
     Crash{"null_around_member", "null pointer: port is 0x0, and Port::errors.count lies at offset 0x8"},
-    Crash{"null_for_libc", "null pointer: cells is 0x0(, in a write at offset 0x[0-9a-f]+)?"},
+    Crash{"null_for_libc", "null pointer: (target|cells) is 0x0(, in a write at offset 0x[0-9a-f]+)?"},
     Crash{"null_row", "null pointer: rows\\[...\\] is 0x0, in a write at offset 0x38"},
     Crash{"null_then_stepped", "null pointer: (end is|end was|a write at) 0x0"},
     Crash{"irregular_recursion",

@@ -77,9 +77,11 @@ struct Port {
   sink = port != hidden<Port*>(nullptr);
 }
 
+// Without volatile, a compiler would count on memcpy to return the pointer, and keep it nowhere.
 [[gnu::noinline]] void copy_cells(double* cells, const double* from, size_t size) {
-  std::memcpy(cells, from, size);
-  sink = cells != hidden(from);
+  double* volatile target = cells;
+  std::memcpy(target, from, size);
+  sink = target != from;
 }
 
 [[gnu::noinline]] void set_in_row(double** rows, long row, long column) { rows[row][column] = 1; }
