@@ -62,8 +62,8 @@ std::string describe_user(const Evidence& evidence, std::span<const mca::RawFram
     return fmt::format("; the frame of {} takes {}", name(largest), format_size(size_after(largest)));
   // One that is irregular has no cycle, and shows in the functions that come again and again before the gap.
   const bool is_regular = frame.cycle != 0 && frame.cycle <= largest + 1;
-  std::vector<std::string> inner;
-  for (size_t step = 0; step < (is_regular ? frame.cycle : largest + 1); ++step) inner.push_back(name(largest - step));
+  std::vector<std::string> inner(is_regular ? frame.cycle : largest + 1);
+  for (size_t step = 0; step < inner.size(); ++step) inner[step] = name(largest - step);
   constexpr size_t most_names = 4;
   std::vector<std::string> names;
   for (const std::string& function : inner) {

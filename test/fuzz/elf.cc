@@ -12,7 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {  // NO
   auto file = dwarf::ElfFile::open(path);
   if (!file) return 0;
   try {
-    dwarf::DwarfFrames frames(dwarf::DebugInfo(*file, nullptr, 1 << 24));
+    dwarf::DwarfFrames frames(dwarf::DebugInfo(*file, nullptr, 1 << 24, dwarf::Reach::lines));
     dwarf::encode_index(frames.all_rows(), "");
   } catch (const std::runtime_error&) {
     return 0;

@@ -26,7 +26,7 @@ std::optional<cpu::Registers> UnwindRule::caller(const cpu::Registers& registers
   result[cpu::stack_pointer] = *address;
   for (size_t number = 0; number < saved.size(); ++number) {
     if (saved[number].empty()) continue;
-    const auto value = read_location(saved[number], {registers, read, *address});
+    const auto value = read_location(saved[number], {registers, read, address});
     if (!value && number == cpu::program_counter) return std::nullopt;
     result[number] = value.value_or(0);
   }
