@@ -22,6 +22,16 @@ AC_DEFUN([RANKSTACK_COMPONENT], [
   RANKSTACK_APPEND_LINE([reporter_components], ["  registry.add({$in_reporter});"])
 ])
 
+# RANKSTACK_OPTIONAL_COMPONENT(FRAMEWORK, NAME, HALVES, CHECKS)
+# The same for one that needs a library: --without-NAME leaves it out, and --with-NAME insists on it.
+AC_DEFUN([RANKSTACK_OPTIONAL_COMPONENT], [
+  AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [leave out the $2 $1 component])])
+  RANKSTACK_COMPONENT([$1], [$2], [$3], [
+    AS_IF([test "$with_$2" = no], [not_built="configured with --without-$2"], [$4])
+    AS_IF([test "$with_$2" = yes && test -n "$not_built"], [AC_MSG_ERROR([$not_built])])
+  ])
+])
+
 # RANKSTACK_APPEND_LINE(VARIABLE, WORD)
 # The variable is substituted in mca/base/built_in.h, but kept out of the Makefile.
 AC_DEFUN([RANKSTACK_APPEND_LINE], [

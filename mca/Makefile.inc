@@ -13,7 +13,8 @@ libbase_a_SOURCES += \
 
 libreporter_a_SOURCES += \
   %D%/backtrace/return_address.h %D%/host/all_components.cc %D%/host/all_components.h %D%/host/host.h \
-  %D%/host/subject.h %D%/host/symbolizer_options.h %D%/language/language.h %D%/probe/probe.h %D%/record/json.cc \
+  %D%/host/subject.h %D%/host/symbolizer_options.h %D%/language/language.h %D%/probe/devices.cc \
+  %D%/probe/devices.h %D%/probe/probe.h %D%/record/findings.h %D%/record/json.cc \
   %D%/record/json.h %D%/record/json_members.h %D%/record/mpi.h %D%/record/mpi_json.cc %D%/record/mpi_json.h \
   %D%/record/privacy.h %D%/record/read_json.cc %D%/record/read_json.h %D%/record/record.h %D%/record/values.h
 

@@ -23,12 +23,12 @@ libbase_a_SOURCES += \
 libreporter_a_SOURCES += \
   %D%/analysis/abort_kind.cc %D%/analysis/abort_kind.h %D%/analysis/call_path.cc %D%/analysis/call_path.h \
   %D%/analysis/call_rows.cc %D%/analysis/call_rows.h %D%/analysis/call_tree.cc %D%/analysis/call_tree.h \
-  %D%/analysis/communicators.cc %D%/analysis/communicators.h %D%/analysis/failure_key.h %D%/analysis/first_cause.cc \
+  %D%/analysis/communicators.cc %D%/analysis/communicators.h %D%/analysis/failure_key.h %D%/analysis/findings.cc %D%/analysis/findings.h %D%/analysis/first_cause.cc \
   %D%/analysis/first_cause.h %D%/analysis/hang.cc %D%/analysis/hang.h %D%/analysis/hang_text.cc \
   %D%/analysis/hang_text.h %D%/analysis/job.cc %D%/analysis/job.h %D%/analysis/job_hang.cc %D%/analysis/job_hang.h \
   %D%/analysis/job_view.cc %D%/analysis/job_view.h %D%/analysis/matching.cc %D%/analysis/matching.h \
   %D%/analysis/module_kind.cc %D%/analysis/module_kind.h %D%/analysis/near_misses.cc %D%/analysis/near_misses.h \
-  %D%/analysis/rank_ranges.cc %D%/analysis/rank_ranges.h %D%/analysis/rank_table.h %D%/analysis/verdict_text.cc \
+  %D%/analysis/rank_ranges.h %D%/analysis/rank_table.h %D%/analysis/verdict_text.cc \
   %D%/analysis/verdict_text.h %D%/analysis/wait_graph.cc %D%/analysis/wait_graph.h %D%/analysis/waits.cc \
   %D%/analysis/waits.h %D%/capture/calls.cc %D%/capture/calls.h %D%/capture/frame_states.cc \
   %D%/capture/frame_states.h %D%/capture/inspection.cc %D%/capture/inspection.h %D%/capture/languages.cc \
@@ -45,11 +45,11 @@ libreporter_a_SOURCES += \
   %D%/logs/log_stack.h %D%/logs/pattern.h %D%/logs/placement.cc %D%/logs/placement.h %D%/logs/prefixes.cc \
   %D%/logs/prefixes.h %D%/logs/remarks.cc %D%/logs/remarks.h %D%/logs/roles.cc %D%/logs/roles.h \
   %D%/logs/stack_order.cc %D%/logs/stack_order.h %D%/logs/stretch.cc %D%/logs/stretch.h %D%/logs/value_lines.cc \
-  %D%/logs/value_lines.h %D%/node/caller.h %D%/node/hang_meeting.cc %D%/node/hang_meeting.h %D%/node/intake.cc \
+  %D%/logs/value_lines.h %D%/node/baseline.cc %D%/node/baseline.h %D%/node/caller.h %D%/node/hang_meeting.cc %D%/node/hang_meeting.h %D%/node/intake.cc \
   %D%/node/intake.h %D%/node/live_jobs.cc %D%/node/live_jobs.h %D%/node/roster.cc %D%/node/roster.h \
   %D%/node/survey.cc %D%/node/survey.h %D%/node/vitals.cc %D%/node/vitals.h %D%/render/call_text.cc \
   %D%/render/call_text.h %D%/render/crash_text.cc %D%/render/crash_text.h %D%/render/failure_text.cc \
-  %D%/render/failure_text.h %D%/render/frame_text.cc %D%/render/frame_text.h %D%/render/gdb_text.cc \
+  %D%/render/failure_text.h %D%/render/finding_text.cc %D%/render/finding_text.h %D%/render/frame_text.cc %D%/render/frame_text.h %D%/render/gdb_text.cc \
   %D%/render/gdb_text.h %D%/render/node_text.cc %D%/render/node_text.h %D%/render/value_text.cc \
   %D%/render/value_text.h %D%/render/view_formats.h %D%/render/view_graphs.cc %D%/render/view_json.cc \
   %D%/render/view_text.cc
@@ -106,7 +106,7 @@ bin_PROGRAMS = rankstack
 rankstack_SOURCES = \
   %D%/tools/answer_addresses.cc %D%/tools/answer_addresses.h %D%/tools/command.cc %D%/tools/command.h \
   %D%/tools/debuginfod.cc %D%/tools/debuginfod.h %D%/tools/enable.cc %D%/tools/info.cc %D%/tools/log_setup.cc \
-  %D%/tools/log_setup.h %D%/tools/main.cc %D%/tools/program_file.cc %D%/tools/program_file.h \
+  %D%/tools/log_setup.h %D%/tools/main.cc %D%/tools/probe.cc %D%/tools/program_file.cc %D%/tools/program_file.h \
   %D%/tools/record_file.cc %D%/tools/record_file.h %D%/tools/report.cc %D%/tools/run.cc %D%/tools/show_view.cc \
   %D%/tools/show_view.h %D%/tools/snapshot.cc %D%/tools/streams.h %D%/tools/symbolize.cc
 libdir_from_bindir = -DLIBDIR_FROM_BINDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)')\""

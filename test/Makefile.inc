@@ -14,7 +14,8 @@ test_rankstack_tests_SOURCES = \
   %D%/support/reports.h %D%/support/sandbox.cc %D%/support/sandbox.h %D%/support/views.cc %D%/support/views.h \
   %D%/unit/parameters_test.cc %D%/unit/stack_trace_test.cc %D%/unit/system_test.cc %D%/view/formats_test.cc \
   %D%/view/inputs_test.cc %D%/view/verdict_test.cc %D%/crash/causes_test.cc %D%/crash/languages_test.cc \
-  %D%/crash/values_test.cc %D%/support/compilers.h %D%/unit/instruction_test.cc
+  %D%/crash/values_test.cc %D%/support/compilers.h %D%/unit/instruction_test.cc %D%/device/hwloc_test.cc \
+  %D%/device/real_verbs_test.cc %D%/device/verbs_test.cc %D%/support/probes.h
 test_rankstack_tests_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 test_rankstack_tests_LDADD = $(own_libraries) $(RE2_LIBS) $(GTEST_LIBS)
 test_rankstack_tests_DEPENDENCIES = $(own_archives)
@@ -46,5 +47,5 @@ clean-local:
 
 .PHONY: stage soak bench
 CLEANFILES += %D%/shard-*.log
-EXTRA_DIST += %D%/fuzz %D%/run %D%/soak %D%/bench %D%/programs %D%/device %D%/view/data \
-  %D%/support/compare_with_gdb.py %D%/support/in-slurm %D%/support/two-hosts
+EXTRA_DIST += %D%/fuzz %D%/run %D%/soak %D%/bench %D%/programs %D%/device/data %D%/view/data \
+  %D%/support/compare_with_gdb.py %D%/support/in-guest %D%/support/in-slurm %D%/support/make-guest %D%/support/two-hosts

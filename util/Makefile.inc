@@ -17,7 +17,8 @@ libreporter_a_SOURCES += \
   %D%/dwarf/unwind_table.cc %D%/dwarf/unwind_table.h %D%/process/address_space.cc %D%/process/address_space.h \
   %D%/process/byte_size.h %D%/process/cgroup.cc %D%/process/cgroup.h %D%/process/instruction.cc \
   %D%/process/instruction.h %D%/process/isolated.cc %D%/process/isolated.h %D%/process/module_file.cc \
-  %D%/process/module_file.h %D%/process/parallel.h %D%/process/proc_files.cc %D%/process/proc_files.h \
+  %D%/process/module_file.h %D%/process/number_ranges.cc %D%/process/number_ranges.h %D%/process/shared_library.h \
+  %D%/process/parallel.h %D%/process/proc_files.cc %D%/process/proc_files.h \
   %D%/process/process_state.cc %D%/process/process_state.h %D%/process/unwind_tables.cc %D%/process/unwind_tables.h \
   %D%/values/call_sites.cc %D%/values/call_sites.h %D%/values/culprit.cc %D%/values/culprit.h %D%/values/definition.cc %D%/values/definition.h %D%/values/describe.cc \
   %D%/values/describe.h %D%/values/entries.cc %D%/values/entries.h %D%/values/frame.cc %D%/values/frame.h \

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "mca/record/json_members.h"
 #include "mca/record/mpi_json.h"
 
@@ -32,6 +34,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, frames, culprit, culprit_depth, e
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Edit, kind, frame, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Translation, edits, notes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleFindings, symbolized, inspections)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, unavailable, node, processes)
 
 namespace {
 
@@ -84,11 +87,9 @@ json encode(const Module& module) {
   return object;
 }
 
-json encode(const Findings& findings) {
-  json object{{"lines", findings.lines}, {"facts", json::object()}};
-  for (const auto& [name, fact] : findings.facts) {
-    object["facts"][name] = std::visit([](const auto& value) { return json(value); }, fact);
-  }
+json encode(const std::vector<ProbeResult>& results) {
+  json object = json::object();
+  for (const auto& [probe, findings] : results) object[probe] = findings;
   return object;
 }
 
@@ -121,13 +122,9 @@ json encode_event(const Process& process) {
 }
 
 json encode(const Process& process) {
-  json object{{"rank", or_null(process.own_rank())},
-              {"pid", process.pid},
-              {"program", process.program},
-              {"event", encode_event(process)},
-              {"threads", json::array()},
-              {"load_biases", json::object()},
-              {"probes", json::object()}};
+  json object{{"rank", or_null(process.own_rank())}, {"pid", process.pid},       {"program", process.program},
+              {"event", encode_event(process)},      {"threads", json::array()}, {"load_biases", json::object()},
+              {"probes", encode(process.probes)}};
   if (process.is_child) object["child_of_rank"] = or_null(process.rank);
   add_if_set(object, "time_us", process.event.time_us);
   add_if_set(object, "started_us", process.started_us);
@@ -136,7 +133,6 @@ json encode(const Process& process) {
     object["threads"].push_back({{"id", thread.id}, {"name", thread.name}, {"stack", thread.stack}});
   }
   for (const auto& [module, bias] : process.load_biases) object["load_biases"][std::to_string(module)] = hex(bias);
-  for (const auto& [probe, findings] : process.probes) object["probes"][probe] = encode(findings);
   for (const FrameValues& frame : process.values) object["values"].push_back(encode(frame));
   if (process.excerpt.line != 0) object["source"] = process.excerpt;
   if (process.thrown_from) object["thrown_from"] = *process.thrown_from;
@@ -178,6 +174,7 @@ std::string to_json_line(const Record& record) {
     object["alarm"] = {{"timeout", alarm->timeout}, {"ends_job", alarm->ends_job}, {"time_us", alarm->time_us}};
   }
   add_if_set(object, "follows_alarm", record.follows_alarm);
+  if (!record.probes.empty()) object["probes"] = encode(record.probes);
   add_if_set(object, "notes", record.notes);
   // A reader knows the start of a line by its first member, even after one that was cut short.
   const auto dump = [](const json& value) { return value.dump(-1, ' ', true, json::error_handler_t::replace); };
@@ -193,22 +190,30 @@ std::vector<Inspection> unpack_inspections(std::string_view bytes) { return json
 std::string pack(const Translation& translation) { return to_bytes(translation); }
 Translation unpack_translation(std::string_view bytes) { return json::from_msgpack(bytes); }
 
-std::string pack(std::span<const Findings> findings) { return to_bytes(encode_all(findings)); }
+std::string pack(const Probed& probed) { return to_bytes(probed); }
+Probed unpack_probed(std::string_view bytes) { return json::from_msgpack(bytes); }
 
-std::vector<Findings> unpack_findings(std::string_view bytes) {
-  std::vector<Findings> all;
-  for (const json& object : json::from_msgpack(bytes)) {
-    Findings& findings = all.emplace_back();
-    object.at("lines").get_to(findings.lines);
-    for (const auto& fact : object.at("facts").items()) {
-      if (fact.value().is_string()) {
-        findings.facts[fact.key()] = fact.value().get<std::string>();
-      } else {
-        findings.facts[fact.key()] = fact.value().get<uint64_t>();
-      }
-    }
+std::string pack(const Baseline& baseline) { return to_bytes(baseline); }
+Baseline unpack_baseline(std::string_view bytes) { return json::from_msgpack(bytes); }
+
+void to_json(json& object, const Findings& findings) {
+  object = {{"lines", json::array()}, {"facts", json::object()}};
+  for (const auto& [text, is_fault] : findings.lines) {
+    object["lines"].push_back(text);
+    if (is_fault) object["faults"].push_back(text);
   }
-  return all;
+  for (const auto& [name, fact] : findings.facts) {
+    object["facts"][name] = std::visit([](const auto& value) { return json(value); }, fact);
+  }
+}
+
+void from_json(const json& object, Findings& findings) {
+  const auto faults = optional_member<std::set<std::string>>(object, "faults");
+  for (const json& line : list(object, "lines")) findings.say(line, faults.contains(line));
+  for (const auto& fact : member(object, "facts").items()) {
+    if (fact.value().is_string()) findings.facts[fact.key()] = fact.value().get<std::string>();
+    if (fact.value().is_number_unsigned()) findings.facts[fact.key()] = fact.value().get<uint64_t>();
+  }
 }
 
 }  // namespace record

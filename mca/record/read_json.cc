@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "mca/record/json.h"
 #include "mca/record/json_members.h"
 #include "mca/record/mpi_json.h"
 #include "util/safe/strings.h"
@@ -39,6 +40,16 @@ void read_values(const json& object, Process& process) {
   process.excerpt = {optional_member<uint32_t>(source, "line"), optional_member<uint32_t>(source, "first_line"),
                      optional_member<std::string>(source, "file"),
                      optional_member<std::vector<std::string>>(source, "lines")};
+}
+
+// No view shows facts, and a large job has many.
+std::vector<ProbeResult> read_probes(const json& object) {
+  std::vector<ProbeResult> results;
+  for (const auto& each : member(object, "probes").items()) {
+    const Findings findings = each.value();
+    results.push_back({each.key(), {findings.lines}});
+  }
+  return results;
 }
 
 Frame read_frame(const json& object, const Record& record) {
@@ -85,7 +96,8 @@ Process read_process(const json& object, const Record& record, const MpiReader& 
                   .started_us = time_member(object, "started_us", 0),
                   .event = read_event(event, time_member(object, "time_us", record.time_us)),
                   .cause = optional_member<std::string>(event, "cause"),
-                  .remark = optional_member<std::string>(event, "remark")};
+                  .remark = optional_member<std::string>(event, "remark"),
+                  .probes = read_probes(object)};
   for (const json& thread : list(object, "threads")) {
     const std::optional<size_t> stack = index_member(thread, "stack", record.stacks.size());
     if (!stack) throw std::invalid_argument("a thread has no stack");
@@ -113,6 +125,7 @@ Record read_record(const json& object) {
                 .time_us = time_member(object, "time_us", static_cast<int64_t>(seconds) * std::micro::den),
                 .is_snapshot = optional_member<bool>(object, "snapshot"),
                 .follows_alarm = optional_member<bool>(object, "follows_alarm"),
+                .probes = read_probes(object),
                 .notes = optional_member<std::vector<std::string>>(object, "notes")};
   if (const json& alarm = member(object, "alarm"); !alarm.is_null()) {
     record.alarm = {optional_member<int>(alarm, "timeout"), optional_member<bool>(alarm, "ends_job"),

@@ -6,10 +6,10 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "mca/record/event.h"
+#include "mca/record/findings.h"
 #include "mca/record/mpi.h"
 #include "mca/record/values.h"
 #include "util/dwarf/source_location.h"
@@ -76,16 +76,6 @@ struct Thread {
   size_t stack = 0;  // an index into Record::stacks
 };
 
-struct Findings {
-  std::vector<std::string> lines;
-  std::map<std::string, std::variant<uint64_t, std::string>> facts;
-};
-
-struct ProbeResult {
-  std::string probe;
-  Findings findings;
-};
-
 struct Process {
   std::optional<int> rank;
   bool is_child = false;  // it was started by that rank, and is not the rank itself
@@ -144,7 +134,8 @@ struct Record {
   std::vector<Process> processes;
   std::vector<Stack> stacks;
   std::vector<Module> modules;
-  std::vector<std::string> notes;  // what went wrong in rankstack itself
+  std::vector<ProbeResult> probes;  // about the node
+  std::vector<std::string> notes;   // what went wrong in rankstack itself
 };
 
 }  // namespace rankstack::record

@@ -1,6 +1,7 @@
 #include "opal/agent/configure.h"
 
 #include <rankstack/stacktrace.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -8,9 +9,18 @@
 #include "mca/base/selection.h"
 #include "mca/base/sources.h"
 #include "opal/agent/safe/config.h"
+#include "opal/node/identity.h"
 
 namespace rankstack::agent {
 namespace {
+
+// How the names of the variables start that the reporter gets besides its settings.
+constexpr std::array<std::string_view, 7> passed_on{
+    "LD_LIBRARY_PATH=",  // on a cluster, its own libraries may come from a module
+    "TMPDIR=",           // the cache of indexes lies there
+    node::baseline_variable,
+    // Its probes must see the node as the program's libraries do.
+    "HWLOC_", "SYSFS_PATH=", "RDMAV_DRIVERS=", "IBV_DRIVERS="};
 
 void choose_unwinders(const mca::Parameters& parameters) {
   const mca::Selection selection(parameters.text(mca::declared::backtrace));
@@ -56,7 +66,7 @@ uint64_t fnv1a_hash(std::string_view text) {
 }  // namespace
 
 void make_reporter_environment(const mca::Settings& settings, node::ReporterEnvironment& environment) {
-  static_assert(std::tuple_size_v<decltype(environment.variables)> > mca::Settings::most_settings + 2);
+  static_assert(std::tuple_size_v<decltype(environment.variables)> > mca::Settings::most_settings + passed_on.size());
   std::span<char> room = environment.text;
   size_t count = 0;
   const auto add = [&](const auto&... parts) {
@@ -71,10 +81,11 @@ void make_reporter_environment(const mca::Settings& settings, node::ReporterEnvi
   for (const mca::Setting& setting : settings.all()) {
     environment.settings_hash ^= fnv1a_hash(add(mca::variable_prefix, setting.name, '=', setting.value));
   }
-  // On a cluster, the reporter's own libraries may come from a module.
-  if (const char* libraries = getenv("LD_LIBRARY_PATH")) add("LD_LIBRARY_PATH=", libraries);
-  // The cache of indexes lies there.
-  if (const char* temporary = getenv("TMPDIR")) add("TMPDIR=", temporary);
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    const auto starts = [&](std::string_view start) { return variable.starts_with(start); };
+    if (count + 1 < environment.variables.size() && std::ranges::any_of(passed_on, starts)) add(variable);
+  }
   environment.variables[count] = nullptr;
 }
 

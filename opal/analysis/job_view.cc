@@ -80,6 +80,7 @@ class ViewMaker {
       }
     }
     view_.hosts.assign(hosts.begin(), hosts.end());
+    view_.nodes = findings_by_node(records_);
     view_.notes.assign(notes.begin(), notes.end());
   }
 

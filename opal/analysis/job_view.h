@@ -8,6 +8,7 @@
 
 #include "opal/analysis/call_path.h"
 #include "opal/analysis/call_rows.h"
+#include "opal/analysis/findings.h"
 
 namespace rankstack::analysis {
 
@@ -16,6 +17,7 @@ struct Verdict {
   std::vector<int> ranks;
   std::string summary;
   std::vector<int> cycle;  // of a deadlock: each waits for the next
+  std::vector<std::string> faulty_nodes{};
 };
 
 struct Group {
@@ -43,6 +45,7 @@ struct JobView {
   std::vector<CallRow> calls;  // they point into the records
   std::vector<int> killed;     // before they could be captured
   std::vector<int> unheard;    // no record has them
+  std::vector<NodeFindings> nodes;
   std::vector<std::string> notes;
 };
 

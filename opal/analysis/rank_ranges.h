@@ -1,20 +1,24 @@
 // Lists of ranks as people write them.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <span>
 #include <string>
-#include <utility>
-#include <vector>
+
+#include "util/process/number_ranges.h"
 
 namespace rankstack::analysis {
 
-// Each has its first and its last rank.
-std::vector<std::pair<int, int>> to_ranges(std::vector<int> ranks);
-
-// Such as "0-1,3". After about `longest` characters it ends in "...".
-std::string rank_ranges(std::vector<int> ranks, size_t longest = SIZE_MAX);
+using process::format_ranges;
+using process::to_ranges;
 
 // Such as "rank 2", "ranks 0-1,3" or "5000 ranks (0,2,4,...)".
-std::string name_ranks(std::span<const int> ranks);
+inline std::string name_ranks(std::span<const int> ranks) {
+  constexpr size_t longest = 90;
+  const std::string ranges = format_ranges({ranks.begin(), ranks.end()}, longest);
+  if (ranges.ends_with("...")) return fmt::format("{} ranks ({})", ranks.size(), ranges);
+  return (ranks.size() == 1 ? "rank " : "ranks ") + ranges;
+}
 
 }  // namespace rankstack::analysis

@@ -177,6 +177,11 @@ Verdict state_verdict(std::span<const Sighting> causes, const JobHang& hang, std
           " No rank of its node outlived it, so the launcher may have killed it for a failure elsewhere.";
     }
   }
+  for (const NodeFindings& node : view.nodes) {
+    if (node.has_fault()) verdict.faulty_nodes.push_back(node.host);
+  }
+  if (!verdict.faulty_nodes.empty())
+    verdict.summary += " There is a fault on " + name_hosts(verdict.faulty_nodes) + '.';
   std::vector<int> missing = view.killed;
   missing.insert(missing.end(), view.unheard.begin(), view.unheard.end());
   if (!missing.empty()) {

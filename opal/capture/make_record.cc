@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "opal/capture/calls.h"
 #include "opal/capture/languages.h"
 #include "opal/capture/stacks.h"
@@ -39,20 +37,17 @@ class RecordMaker {
 
   void add(const Target& target) {
     const node::Request& request = target.request;
-    std::error_code unknown;
-    record::Process process{
-        .rank = if_known(request.identity.rank),
-        .is_child = request.is_child,
-        .pid = request.pid,
-        .started_us = request.identity.started_us,
-        .program = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", target.space.program_fd()), unknown),
-        .event = request.event,
-        .cause = target.cause,
-        .remark = target.remark,
-        .uncaptured_threads = target.uncaptured_threads,
-        .probes = target.probes,
-        .values = target.inspection.frames,
-        .excerpt = target.inspection.excerpt};
+    record::Process process{.rank = if_known(request.identity.rank),
+                            .is_child = request.is_child,
+                            .pid = request.pid,
+                            .started_us = request.identity.started_us,
+                            .program = target.space.program_path(),
+                            .event = request.event,
+                            .cause = target.cause,
+                            .remark = target.remark,
+                            .uncaptured_threads = target.uncaptured_threads,
+                            .values = target.inspection.frames,
+                            .excerpt = target.inspection.excerpt};
 
     if (process.cause.empty()) process.cause = name_sender(request);
     for (const auto& [state, stack] : target.threads) {

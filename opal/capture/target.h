@@ -59,7 +59,6 @@ struct Target {
   RawStack thrown_from;  // where its uncaught exception was first thrown, if that is known
   std::string cause;
   std::string remark;
-  std::vector<record::ProbeResult> probes;
 
  private:
   void add_stopped_threads();

@@ -30,7 +30,9 @@ struct Speaker {
   std::vector<Printed> stacks;
   std::vector<int> alike;
   std::optional<int> failed_thread;
+  std::vector<const Remark*> findings;
   bool is_rankstack = false;
+  bool is_in_report = false;
   size_t last_line = 0;
   int run = 0;
 
@@ -61,6 +63,18 @@ void order_threads(Speaker& speaker) {
   }
 }
 
+// One that names no rank may be about the speaker or about its node.
+void place_findings(Speaker& speaker) {
+  record::Record& record = speaker.record;
+  for (const Remark* remark : speaker.findings) {
+    const record::ProbeResult result{remark->probe, {{{remark->text, remark->is_fault}}}};
+    if (remark->ranks.empty()) record.probes.push_back(result);
+    for (record::Process& process : record.processes) {
+      if (process.rank && std::ranges::binary_search(remark->ranks, *process.rank)) process.probes.push_back(result);
+    }
+  }
+}
+
 class RecordMaker {
  public:
   RecordMaker(const LogContents& contents, const Origin& origin) : contents_(contents), origin_(origin) {}
@@ -80,6 +94,7 @@ class RecordMaker {
     std::vector<record::Record> records;
     for (Speaker& speaker : speakers_) {
       finish(speaker);
+      place_findings(speaker);
       if (!speaker.record.processes.empty()) records.push_back(std::move(speaker.record));
     }
     return records;
@@ -112,10 +127,21 @@ class RecordMaker {
     return *speaker;
   }
 
-  void forget_speaker(const std::string& prefix) {
+  auto find_speaker(const std::string& prefix) {
     const auto process = host_and_pid().find(prefix);
-    const auto known = process ? by_key_.find(prefix.substr(process->start)) : by_key_.end();
+    return process ? by_key_.find(prefix.substr(process->start)) : by_key_.end();
+  }
+
+  void forget_speaker(const std::string& prefix) {
+    const auto known = find_speaker(prefix);
     if (known != by_key_.end() && known->second->record.alarm) by_key_.erase(known);
+  }
+
+  void take_finding(const Remark& remark) {
+    const auto known = find_speaker(remark.prefix);
+    if (known == by_key_.end() || !known->second->is_in_report) return;
+    known->second->is_in_report = remark.kind != footer;
+    if (remark.kind == finding && remark.probe != "rankstack") known->second->findings.push_back(&remark);
   }
 
   record::Event timed(record::Event event) const {
@@ -166,6 +192,9 @@ class RecordMaker {
     if (remark.kind == heading) {
       // After a report of the watchdog, the same process may speak again.
       forget_speaker(remark.prefix);
+      if (has_pid) speaker_of(remark.prefix, {}).is_in_report = true;
+    } else if (remark.kind == finding || remark.kind == footer) {
+      take_finding(remark);
     } else if (remark.kind == launchers || remark.kind == end_of_job) {
       if (remark.event) named_by_launcher_.emplace_back(&remark, timed(*remark.event));
       if (remark.kind == end_of_job) end_run();

@@ -3,11 +3,13 @@
 #include <re2/set.h>
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 
 #include "mca/record/read_json.h"
 #include "opal/logs/pattern.h"
 #include "opal/logs/value_lines.h"
+#include "util/process/number_ranges.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::logs {
@@ -57,6 +59,7 @@ constexpr std::array wordings{
     Wording{
         heading,
         R"(\*\*\* (?:Summary of this node|Process (?:received signal|aborted the job|exited without MPI_Finalize)) \*\*\*)"},
+    Wording{footer, R"(\*\*\* End of (?:error message|summary) \*\*\*)"},
     Wording{follows_alarm, "Watchdog: the call that was reported has not returned"},
     // Launchers, and MPI itself
     Wording{
@@ -87,20 +90,16 @@ constexpr std::array wordings{
         event,
         R"(forrtl: (?:severe|error) \(|Assertion failed in file |terminate called after |: segfault at |traps: .* ip:)",
         Fate::crash},
+    // A probe may have any name, so this counts only between a heading and its footer.
+    Wording{
+        finding,
+        R"(\] (?P<probe>[a-z][a-z0-9_]*): (?P<text>.+?)(?: \(ranks? (?P<ranks>\d[\d,-]*)\))?(?P<fault> \[fault\])?$)"},
 };
 
 std::vector<int> parse_ranks(std::string_view text, Remark::Kind kind) {
   // Most such lines are about one node.
   const size_t most = kind == hang_ranks || kind == call ? 1 << 20 : 4096;
-  std::vector<int> ranks;
-  while (!text.empty()) {
-    std::string_view range = safe::take_field(text, ",");
-    const auto first = safe::parse_number<int>(safe::take_field(range, "-"));
-    const auto last = range.empty() ? first : safe::parse_number<int>(range);
-    if (!first || !last || *last >= record::most_ranks) return {};
-    for (int rank = *first; rank <= *last && ranks.size() < most; ++rank) ranks.push_back(rank);
-  }
-  return ranks;
+  return process::parse_ranges(text, record::most_ranks, most);
 }
 
 int parse_signal(std::string_view text) {
@@ -156,13 +155,17 @@ std::optional<Remark> read_remark(std::string_view line) {
 
   const auto number = [&](const char* name) { return safe::parse_number<int>((*found)[name]); };
   // The indent of a source line has taken the space that ends the prefix.
+  size_t prefix_size = found->start + (wording.kind == source ? 1 : 0);
+  if (wording.kind == finding) prefix_size += std::strlen("] ");
   Remark remark{.kind = wording.kind,
-                .prefix = std::string(line.substr(0, found->start + (wording.kind == source ? 1 : 0))),
+                .prefix = std::string(line.substr(0, prefix_size)),
                 .ranks = parse_ranks((*found)["ranks"], wording.kind),
                 .size = number("size") <= record::most_ranks ? number("size") : std::nullopt,
                 .pid = number("pid"),
                 .thread = number("thread"),
                 .is_child = !(*found)["child"].empty(),
+                .is_fault = !(*found)["fault"].empty(),
+                .probe = std::string((*found)["probe"]),
                 .job = std::string((*found)["job"]),
                 .host = std::string((*found)["host"]),
                 .text = std::string((*found)["text"])};

@@ -27,7 +27,9 @@ struct Remark {
     fates,        // of these ranks, in a summary
     owner,        // of the stacks that follow, which have no prefix
     heading,      // of a report or a summary of rankstack
-    alarm,        // of the watchdog
+    footer,
+    finding,  // of a probe
+    alarm,    // of the watchdog
     follows_alarm,
     hang,  // its summary
     hang_ranks,
@@ -44,6 +46,8 @@ struct Remark {
   std::optional<int> pid;
   std::optional<int> thread;
   bool is_child = false;
+  bool is_fault = false;
+  std::string probe;
   std::string job;
   std::string host;
   std::string text;

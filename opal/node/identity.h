@@ -18,6 +18,10 @@ inline constexpr const char* program_variable = "RANKSTACK_PID";
 // agent fills it in.
 inline constexpr const char* standing_variable = "RANKSTACK_RANK";
 
+// The job whose baseline `rankstack run` has asked for. Without a launcher, each process that the program starts is a
+// job of its own.
+inline constexpr const char* baseline_variable = "RANKSTACK_BASELINE";
+
 // When the identity is read: by MPI_Init, the program may have changed its folder.
 enum class Moment : uint8_t { process_start, later };
 

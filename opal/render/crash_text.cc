@@ -8,6 +8,7 @@
 #include "opal/analysis/call_path.h"
 #include "opal/analysis/module_kind.h"
 #include "opal/analysis/rank_ranges.h"
+#include "opal/render/finding_text.h"
 #include "opal/render/frame_text.h"
 #include "opal/render/node_text.h"
 #include "opal/render/value_text.h"
@@ -83,21 +84,8 @@ void write_alike(Lines& lines, const record::Record& record, std::span<const siz
     ranks.push_back(record.processes[index].rank.value_or(0));
     has_one_address = has_one_address && record.processes[index].event.signal.address == shown.event.signal.address;
   }
-  lines.line("Ranks ", analysis::rank_ranges(ranks), " on this node failed with this stack",
+  lines.line("Ranks ", analysis::format_ranges(ranks), " on this node failed with this stack",
              has_one_address ? "" : ", but not all at this address");
-}
-
-// For each probe, the lines of the first process about which it had anything to say.
-void write_probes(Lines& lines, const record::Record& record, std::span<const size_t> processes) {
-  std::set<std::string_view> spoken;
-  for (const size_t index : processes) {
-    const record::Process& process = record.processes[index];
-    const std::string whose = index == processes.front() ? "" : fmt::format("on rank {}, ", process.rank.value_or(0));
-    for (const auto& [probe, findings] : process.probes) {
-      if (findings.lines.empty() || !spoken.insert(probe).second) continue;
-      for (const std::string& line : findings.lines) lines.line(Escaped{probe}, ": ", whose, Escaped{line});
-    }
-  }
 }
 
 void write_modules(Lines& lines, const record::Record& record, const record::Stack& stack) {
@@ -128,7 +116,7 @@ std::string crash_text(const record::Record& record, std::span<const size_t> pro
     write_other_threads(lines, record, process);
     write_bystanders(lines, record, 6, 1);
     write_calls(lines, record, 6);
-    write_probes(lines, record, processes);
+    write_findings(lines, analysis::findings_of(record, processes), process.rank, 12);
     if (process.rank) lines.job(record.job);
     write_modules(lines, record, stack);
     for (const std::string& note : record.notes) lines.note(note);

@@ -9,6 +9,7 @@
 #include "opal/analysis/rank_ranges.h"
 #include "opal/analysis/verdict_text.h"
 #include "opal/render/call_text.h"
+#include "opal/render/finding_text.h"
 #include "opal/render/frame_text.h"
 
 namespace rankstack::render {
@@ -45,7 +46,7 @@ class Sayings {
     if (!processes[0]->rank) return fmt::format("Process {}", processes[0]->pid);
     std::vector<int> ranks;
     for (const record::Process* process : processes) ranks.push_back(process->rank.value_or(0));
-    return fmt::format("{} {}", ranks.size() == 1 ? "Rank" : "Ranks", analysis::rank_ranges(ranks));
+    return fmt::format("{} {}", ranks.size() == 1 ? "Rank" : "Ranks", analysis::format_ranges(ranks));
   }
 
   std::map<std::string, Processes> processes_;
@@ -90,7 +91,7 @@ bool write_hang(Lines& lines, std::span<const record::Record> job) {
   const char* whose = found.hang.ranks.size() == 1 ? " of rank " : " of ranks ";
   // All of them, for scripts and for `rankstack report`.
   lines.line("Verdict: ", found.hang.name(), found.hang.ranks.empty() ? "" : whose,
-             analysis::rank_ranges(found.hang.ranks));
+             analysis::format_ranges(found.hang.ranks));
   return true;
 }
 
@@ -144,8 +145,11 @@ std::string node_summary(const record::Record& record, size_t speaker, std::span
     events.write(lines, 4, ": ", "ended otherwise");
     // A time limit may have ended a deadlock.
     const bool has_verdict = write_hang(lines, record.alarm ? job : std::span(&record, 1));
-    write_bystanders(lines, record, 12, 4);
+    const std::vector<analysis::NodeFinding> findings = analysis::findings_of(record);
+    const size_t finding_lines = std::min<size_t>(findings.size(), 4);
+    write_bystanders(lines, record, 12 - finding_lines, 4);
     if (!has_verdict) write_calls(lines, record, 6);
+    write_findings(lines, findings, std::nullopt, finding_lines);
     if (!record.notes.empty()) lines.note(record.notes[0]);
     lines.line("*** End of summary ***");
   });

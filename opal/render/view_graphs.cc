@@ -7,6 +7,7 @@
 #include "opal/analysis/call_tree.h"
 #include "opal/render/call_text.h"
 #include "opal/render/failure_text.h"
+#include "opal/render/finding_text.h"
 #include "opal/render/frame_text.h"
 #include "opal/render/view_formats.h"
 
@@ -76,7 +77,9 @@ std::string cycle_as_dot(const JobView& view) {
 std::string view_as_dot(const JobView& view) {
   std::vector<std::string> heading{fmt::format("Verdict: {}", view.verdict.kind), view.verdict.summary,
                                    describe_job(view)};
+  std::ranges::move(finding_lines(view.nodes, true, 8), std::inserter(heading, heading.end() - 1));
   std::ranges::move(describe_missing(view), std::back_inserter(heading));
+  std::ranges::move(finding_lines(view.nodes, false, 16), std::back_inserter(heading));
   std::string text = fmt::format(
       "digraph job {{\n  node [shape=box, fontname=monospace];\n  edge [fontname=monospace];\n  n0 [label={}, "
       "shape=note];\n",

@@ -9,6 +9,7 @@
 #include "opal/analysis/rank_ranges.h"
 #include "opal/render/call_text.h"
 #include "opal/render/failure_text.h"
+#include "opal/render/finding_text.h"
 #include "opal/render/view_formats.h"
 
 namespace rankstack::render {
@@ -69,6 +70,18 @@ Json encode(const analysis::Sighting& failure) {
     frame.update({{"arguments", encode(held->arguments)}, {"locals", encode(held->locals)}});
   }
   return object;
+}
+
+Json encode(const std::vector<analysis::NodeFindings>& nodes) {
+  Json list = Json::array();
+  for (const analysis::NodeFindings& node : nodes) {
+    Json findings = Json::array();
+    for (const analysis::NodeFinding& each : node.findings) {
+      findings.push_back({{"probe", each.probe}, {"text", each.text}, {"fault", each.is_fault}, {"ranks", each.ranks}});
+    }
+    list.push_back({{"host", node.host}, {"ranks", node.ranks}, {"findings", std::move(findings)}});
+  }
+  return list;
 }
 
 // A ring has a call for each rank, so these are written as text at once.
@@ -161,7 +174,9 @@ std::string view_as_json(const JobView& view) {
                      {{"kind", view.verdict.kind},
                       {"ranks", view.verdict.ranks},
                       {"summary", view.verdict.summary},
-                      {"cycle", view.verdict.cycle}}},
+                      {"cycle", view.verdict.cycle},
+                      {"faulty_nodes", view.verdict.faulty_nodes}}},
+                    {"nodes", encode(view.nodes)},
                     {"failure", view.failure ? encode(*view.failure) : Json()},
                     {"job", view.job},
                     {"size", view.size ? Json(*view.size) : Json()},
@@ -184,17 +199,20 @@ std::string view_as_html(const JobView& view) {
   Json data{{"size", view.size.value_or(0)},
             {"steps", Json::array()},
             {"tree", encode_for_page(analysis::make_tree(view.groups), view.are_groups_of_threads)},
-            {"threads", encode_for_page(analysis::make_tree(view.other_threads), true)},
-            {"notes", Json::array()}};
+            {"threads", encode_for_page(analysis::make_tree(view.other_threads), true)}};
   add_calls_for_page(view, data);
-  data["failure"] = Json::array();
-  for (const std::string& line : failure_lines(view)) data["failure"].push_back(escaped(line));
+  const auto add_lines = [&](const char* name, const std::vector<std::string>& lines) {
+    if (!data.contains(name)) data[name] = Json::array();
+    for (const std::string& line : lines) data[name].push_back(escaped(line));
+  };
+  add_lines("failure", failure_lines(view));
+  add_lines("faults", finding_lines(view.nodes, true, 20));
+  add_lines("findings", finding_lines(view.nodes, false, 1000));
+  add_lines("notes", describe_missing(view));
+  add_lines("notes", view.notes);
   for (analysis::Step step : view.steps) {
     const std::string function = escaped(std::exchange(step.function, {}));
     data["steps"].push_back(Json::array({function, escaped(analysis::describe(step)), step.is_library}));
-  }
-  for (const auto& notes : {describe_missing(view), view.notes}) {
-    for (const std::string& note : notes) data["notes"].push_back(escaped(note));
   }
 
   const std::map<std::string_view, std::string> fillings{{"KIND", std::string(view.verdict.kind)},

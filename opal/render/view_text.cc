@@ -5,6 +5,7 @@
 #include "opal/analysis/rank_ranges.h"
 #include "opal/render/call_text.h"
 #include "opal/render/failure_text.h"
+#include "opal/render/finding_text.h"
 #include "opal/render/frame_text.h"
 #include "opal/render/view_formats.h"
 
@@ -28,6 +29,7 @@ class Page {
     const analysis::Verdict& verdict = view_.verdict;
     line("", fmt::format("Verdict: {}. {}", verdict.kind, verdict.summary),
          verdict.kind == "running" ? bold : alarming);
+    for (const std::string& fault : finding_lines(view_.nodes, true, 8)) line("", fault, alarming);
     // Where they are the answer, they come first.
     const bool is_hang = std::ranges::count(std::span(analysis::Hang::kind_names).subspan(1), verdict.kind) != 0;
     if (is_hang) write_calls();
@@ -46,6 +48,9 @@ class Page {
       text_ += "\nOther threads\n";
       write_branches(analysis::make_tree(view_.other_threads), "", true);
     }
+    const std::vector<std::string> findings = finding_lines(view_.nodes, false, 16);
+    if (!findings.empty()) text_ += "\nProbes\n";
+    for (const std::string& finding : findings) line("  ", finding, plain);
     if (!view_.notes.empty()) text_ += '\n';
     for (const std::string& note : view_.notes) line("Note: ", note, plain);
     return std::move(text_);

@@ -1,10 +1,12 @@
 #include "opal/reporter/keep.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
 
 #include "mca/host/all_components.h"
 #include "opal/capture/make_record.h"
+#include "opal/capture/probes.h"
 #include "opal/node/roster.h"
 #include "opal/reporter/deliver.h"
 #include "opal/reporter/hang_watch.h"
@@ -36,6 +38,7 @@ class Keeper {
     for (safe::Duration interval = 250ms; !roster_.is_deserted() || roster_.has_news();) {
       const auto next_look = Deadline::after(interval);
       do {
+        ask_for_baseline();
         const Deadline next_watch = roster_.has_news() || pending_ ? next_look : hang_watch_.act();
         if (!roster_.has_news() && !roster_.is_deserted()) roster_.listen(next_look.share(100, next_watch.left()));
         act_on_news();
@@ -63,6 +66,13 @@ class Keeper {
     const bool is_explained =
         member.has_had_sigterm || !roster_.terminations.empty() || member.fate == Fate::terminated;
     return member.fate != Fate::killed && (!is_explained || !member.end.cause.empty());
+  }
+
+  // A keeper that was started only for a SIGTERM has no member, and has not seen the job begin.
+  void ask_for_baseline() {
+    if (roster_.members.empty() || std::exchange(has_asked_for_baseline_, true)) return;
+    capture::begin_baseline(roster_.members.front().joined.request->identity.job.data(), settings_,
+                            std::filesystem::read_symlink("/proc/self/exe"));
   }
 
   void act_on_news() {
@@ -169,6 +179,7 @@ class Keeper {
     if (targets.empty()) return {};
     prepare_to_report(targets.front().request.identity, settings_);
     record::Record record = capture::unwind_into_record(targets, parameters(), deadline().share(70));
+    capture::add_findings(targets, parameters(), deadline().share(20, 3s), record);
     record.follows_alarm = hang_watch_.is_hanging();
     return {std::move(targets), std::move(record)};
   }
@@ -193,6 +204,7 @@ class Keeper {
   std::optional<Capture> pending_;
   std::optional<Draft> draft_;
   bool is_pending_due_ = false;
+  bool has_asked_for_baseline_ = false;
   std::optional<Deadline> teardown_end_;
   Deadline grace_ = Deadline::after({});
 };

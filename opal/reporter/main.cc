@@ -9,6 +9,7 @@
 #include "mca/base/parameters.h"
 #include "mca/base/sources.h"
 #include "mca/host/all_components.h"
+#include "opal/node/baseline.h"
 #include "opal/reporter/keep.h"
 #include "opal/reporter/serve.h"
 #include "opal/reporter/surroundings.h"
@@ -16,6 +17,10 @@
 
 namespace rankstack::reporter {
 namespace {
+
+safe::ScopedFd descriptor(std::string_view number) {
+  return safe::ScopedFd(safe::parse_number<int>(number).value_or(-1));
+}
 
 void check(const mca::Settings& settings) {
   const auto complain = [](std::string_view message) { safe::print_message(STDERR_FILENO, message); };
@@ -31,7 +36,7 @@ int serve(std::string_view request_fd, std::string_view listener_fd, const mca::
   if (caller->request->purpose == node::Purpose::stack) {
     write_stack(std::move(*caller), settings);
   } else {
-    report_failures(std::move(*caller), safe::ScopedFd(safe::parse_number<int>(listener_fd).value_or(-1)), settings);
+    report_failures(std::move(*caller), descriptor(listener_fd), settings);
   }
   return 0;
 }
@@ -42,7 +47,7 @@ int leave_keeper(std::string_view listener_fd, const mca::Settings& settings) {
   setsid();
   if (fork() != 0) return 0;
   prctl(PR_SET_NAME, "rankstack-keep");
-  if (chdir("/") == 0) keep(safe::ScopedFd(safe::parse_number<int>(listener_fd).value_or(-1)), settings);
+  if (chdir("/") == 0) keep(descriptor(listener_fd), settings);
   return 0;
 }
 
@@ -52,6 +57,11 @@ int run(std::span<char*> arguments) {
   const std::string_view command = arguments.size() == 4 ? arguments[1] : "";
   if (command == node::serve_command) return serve(arguments[2], arguments[3], *settings);
   if (command == node::keep_command) return leave_keeper(arguments[3], *settings);
+  if (command == node::hold_command) {
+    prctl(PR_SET_NAME, "rankstack-base");
+    node::hold_baseline(descriptor(arguments[3]), descriptor(arguments[2]));
+    return 0;
+  }
   if (command == node::check_command) {
     check(*settings);
     return 0;

@@ -98,11 +98,11 @@ class FailureReporter {
   }
 
   void report(capture::Targets& targets, capture::Targets survivors, const std::vector<std::string>& notes) {
-    capture::run_probes(targets, parameters_, deadline_.share(40, 3s));
     const size_t failed_count = targets.size();
     targets.splice(targets.end(), survivors);
     record::Record record = capture::make_record(targets, sources_);
     record.notes = notes;
+    capture::add_findings(targets, parameters_, deadline_.share(40, 3s), record);
     cause::find_causes(targets, record, deadline_.share(30, 3s));
     const std::span failed = std::span(record.processes).first(failed_count);
     for (record::Process& process : failed) {

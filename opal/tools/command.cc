@@ -3,6 +3,7 @@
 #include "mca/base/declarations.h"
 #include "mca/base/signal_list.h"
 #include "mca/base/sources.h"
+#include "mca/host/all_components.h"
 
 namespace rankstack::tools {
 namespace {
@@ -29,6 +30,13 @@ std::unique_ptr<mca::Settings> read_settings(const Assignments& assignments, mca
   for (const auto& [name, value] : assignments) settings->set({name, value, mca::Source::command_line}, complain);
   turn_signal_names_into_numbers(*settings);
   return settings;
+}
+
+Setup::Setup(const Assignments& assignments)
+    : settings(read_settings(assignments, print_message)),
+      registry(mca::load_all_components(*settings, safe::Deadline::after(mca::loading_time), print_message)),
+      parameters(*settings, registry) {
+  parameters.check(print_message);
 }
 
 }  // namespace rankstack::tools

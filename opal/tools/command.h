@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "mca/base/settings.h"
+#include "mca/base/parameters.h"
 #include "opal/logs/binary_finder.h"
 #include "util/safe/io.h"
 #include "util/safe/text.h"
@@ -35,6 +35,7 @@ int report(const Assignments& assignments, const logs::Places& places, const std
 int snapshot(const Assignments& assignments, std::optional<int> pid, const ViewChoice& choice,
              const std::string& folder);
 int gstack(int pid);
+int probe(const Assignments& assignments, bool is_json);
 int enable(bool for_system);
 int disable(bool for_system);
 
@@ -45,5 +46,16 @@ std::filesystem::path library_folder();
 
 // From Open MPI's files, the environment and the command line. Here, signals may be given by name.
 std::unique_ptr<mca::Settings> read_settings(const Assignments& assignments, mca::Complain complain);
+
+// The checked parameters of a command that calls components, those from outside included.
+struct Setup {
+  explicit Setup(const Assignments& assignments);
+  Setup(const Setup&) = delete;
+  Setup& operator=(const Setup&) = delete;
+
+  std::unique_ptr<mca::Settings> settings;
+  mca::Registry registry;
+  mca::Parameters parameters;
+};
 
 }  // namespace rankstack::tools

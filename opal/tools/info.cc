@@ -134,11 +134,8 @@ void print_for_people(std::string_view title, const std::vector<Item>& items) {
 }  // namespace
 
 int info(const Assignments& assignments, bool is_parsable) {
-  const std::unique_ptr<mca::Settings> settings = read_settings(assignments, print_message);
-  const mca::Registry registry =
-      mca::load_all_components(*settings, safe::Deadline::after(mca::loading_time), print_message);
-  const mca::Parameters parameters(*settings, registry);
-  parameters.check(print_message);
+  const Setup setup(assignments);
+  const mca::Parameters& parameters = setup.parameters;
 
   const std::array<std::pair<std::string_view, std::vector<Item>>, 3> sections{
       {{"Components", component_items(parameters)},

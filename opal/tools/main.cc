@@ -58,6 +58,7 @@ int parse_and_run(int argc, char** argv) {
       "  srun -n 4 rankstack run ./solver\n"
       "  rankstack report\n"
       "  rankstack snapshot --format html -o job.html\n"
+      "  rankstack probe --format json\n"
       "  rankstack symbolize < job.log");
 
   Assignments assignments;
@@ -114,6 +115,12 @@ int parse_and_run(int argc, char** argv) {
       ->excludes(logs_option)
       ->excludes(exe_option);
 
+  CLI::App& probe_command =
+      *app.add_subcommand("probe", "Show the state of this node's network and topology; exit with 1 at a fault");
+  probe_command.add_option("--format", choice.format, "The form of the answer; text by default")
+      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
+  add_mca_option(probe_command, assignments);
+
   CLI::App& info_command = *app.add_subcommand("info", "List the components, the parameters and who gets each signal");
   add_mca_option(info_command, assignments);
   bool is_parsable = false;
@@ -140,6 +147,7 @@ int parse_and_run(int argc, char** argv) {
     return symbolize_addresses(assignments, places, object);
   }
   if (symbolize_command) return symbolize_logs(assignments, places, logs);
+  if (probe_command) return probe(assignments, choice.format == "json");
   if (info_command) return info(assignments, is_parsable);
   if (enable_command) return enable(for_system);
   if (disable_command) return disable(for_system);

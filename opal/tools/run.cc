@@ -10,6 +10,7 @@
 #include "mca/base/parameters.h"
 #include "mca/base/sources.h"
 #include "mca/host/all_components.h"
+#include "opal/capture/probes.h"
 #include "opal/node/identity.h"
 #include "opal/tools/command.h"
 #include "opal/tools/program_file.h"
@@ -110,6 +111,8 @@ int run(const Assignments& assignments, char** command) {
   if (const std::string obstacle = why_not_preloadable(command[0]); !obstacle.empty()) {
     complain(fmt::format("{} {}, so rankstack cannot be preloaded into it; it runs without", command[0], obstacle));
   } else {
+    capture::begin_baseline(identity.job.data(), *settings, library_folder() / "rankstack/rankstack-reporter");
+    set_variable(node::baseline_variable, identity.job.data());
     preload_agent(identity.rank);
   }
   return become(command);

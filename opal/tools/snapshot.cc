@@ -4,12 +4,12 @@
 
 #include <stdexcept>
 
-#include "mca/host/all_components.h"
 #include "mca/host/host.h"
 #include "mca/record/json.h"
 #include "opal/analysis/hang.h"
 #include "opal/capture/make_record.h"
 #include "opal/capture/outside.h"
+#include "opal/capture/probes.h"
 #include "opal/capture/survivors.h"
 #include "opal/node/identity.h"
 #include "opal/node/live_jobs.h"
@@ -67,11 +67,8 @@ capture::Targets gather(const node::LiveJob& job, safe::Deadline deadline) {
 void take_snapshot(const Assignments& assignments, const node::LiveJob& job,
                    safe::FunctionRef<void(const record::Record&, const node::Request&, const mca::Parameters&)> use) {
   safe::raise_soft_limit(RLIMIT_NOFILE);
-  const std::unique_ptr<mca::Settings> settings = read_settings(assignments, print_message);
-  const mca::Registry registry =
-      mca::load_all_components(*settings, safe::Deadline::after(mca::loading_time), print_message);
-  const mca::Parameters parameters(*settings, registry);
-  parameters.check(print_message);
+  const Setup setup(assignments);
+  const mca::Parameters& parameters = setup.parameters;
 
   for (int look = 1;; ++look) {
     const auto deadline = safe::Deadline::after(std::chrono::seconds(parameters.integer(mca::declared::timeout)));
@@ -84,7 +81,10 @@ void take_snapshot(const Assignments& assignments, const node::LiveJob& job,
     record::Record record =
         capture::unwind_into_record(targets, parameters, deadline, capture::Sources::Cache::updated);
     record.is_snapshot = true;
-    if (look == 2 || !analysis::deserves_second_look(record)) return use(record, first.request, parameters);
+    if (look == 2 || !analysis::deserves_second_look(record)) {
+      capture::add_findings(targets, parameters, deadline.share(50, 3s), record);
+      return use(record, first.request, parameters);
+    }
     safe::sleep_for(std::chrono::microseconds(analysis::settling_time_us));
   }
 }
@@ -121,7 +121,7 @@ int gstack(int pid) {
                 [&](const node::LiveProcess& process) { return !node::descends_from(process.pid, pid); });
   if (job.processes.size() != 1) job.processes = {{pid}};
   take_snapshot(
-      {}, job,
+      {{mca::declared::probe.declared.name, "none"}}, job,
       [](const record::Record& record, const node::Request& /*request*/, const mca::Parameters& /*parameters*/) {
         write_output(render::gdb_text(record, record.processes.front()));
       });

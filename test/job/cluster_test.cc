@@ -20,15 +20,6 @@ constexpr const char* functions = R"(
   }
 )";
 
-void use_the_network(Sandbox& sandbox) {
-  sandbox.set("opal_stacktrace_output", "file");
-  sandbox.set("btl", "self,tcp");
-  sandbox.set("mpi_yield_when_idle", "1");
-  sandbox.environment.erase("OMPI_MCA_oob_tcp_if_include");
-  sandbox.environment.erase("OMPI_MCA_odls_base_sigkill_timeout");
-  sandbox.environment["UCX_TLS"] = "self,posix,tcp";
-}
-
 class TwoHosts : public WayTest {
  protected:
   void SetUp() override {

@@ -43,6 +43,10 @@ static const char* unwind(const struct rankstack_host* host, const struct rankst
 
 static void inspect(const struct rankstack_host* host, const struct rankstack_process* process,
                     struct rankstack_findings* findings) {
+  if (does(host, "find_fault")) {
+    findings->fault(findings, "found\033[1m");
+    return;
+  }
   misbehave(host);
   findings->line(findings, process->signal == SIGSEGV ? "saw\nSIGSEGV" : "saw another signal");
 }
@@ -58,7 +62,13 @@ const struct rankstack_probe probe_operations = {inspect};
 const struct rankstack_sink sink_operations = {RANKSTACK_SINK_TAKES_ARGUMENT, write_report, NULL};
 
 static const struct rankstack_parameter parameter = {
-    "does", RANKSTACK_CHOICE, "work", "What it does", 0, 0, "work,decline,crash,hang,exit,kill_reporter,stop_reporter"};
+    "does",
+    RANKSTACK_CHOICE,
+    "work",
+    "What it does",
+    0,
+    0,
+    "work,find_fault,decline,crash,hang,exit,kill_reporter,stop_reporter"};
 static const struct rankstack_manifest manifest = {FRAMEWORK, "unruly", "Misbehaves", 100, &parameter, 1};
 
 const struct rankstack_component rankstack_component_entry = {VERSION, &manifest, query, &OPERATIONS};

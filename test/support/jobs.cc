@@ -91,6 +91,15 @@ bool Way::died_of(int signal, const Outcome& outcome) const {
   return (outcome.exit_code() & 127) == signal || (outcome.exit_code() & 127) == (signal | SIGKILL);
 }
 
+void use_the_network(Sandbox& sandbox) {
+  sandbox.set("opal_stacktrace_output", "file");
+  sandbox.set("btl", "self,tcp");
+  sandbox.set("mpi_yield_when_idle", "1");
+  sandbox.environment.erase("OMPI_MCA_oob_tcp_if_include");
+  sandbox.environment.erase("OMPI_MCA_odls_base_sigkill_timeout");
+  sandbox.environment["UCX_TLS"] = "self,posix,tcp";
+}
+
 std::string why_missing(Mpi mpi) {
   if (mpi == Mpi::openmpi5 && getenv("RANKSTACK_TEST_OPENMPI5") == nullptr) {
     return "RANKSTACK_TEST_OPENMPI5 does not name an Open MPI 5; contrib/check installs one if it finds micromamba or "

@@ -44,6 +44,9 @@ inline constexpr Way run_mpich{Mpi::mpich, false, true};
 inline constexpr Way both_4{Mpi::openmpi4, true, true};
 inline constexpr Way both_5{Mpi::openmpi5, true, true};
 
+// For a job on the hosts of two-hosts, with the file sink.
+void use_the_network(Sandbox& sandbox);
+
 // Empty if it is there.
 std::string why_missing(Mpi mpi);
 std::string why_missing(const std::string& program);

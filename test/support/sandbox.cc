@@ -158,7 +158,7 @@ int Sandbox::start(const Words& command) {
 
 Outcome Sandbox::wait(int pid) {
   Outcome outcome{.pid = pid};
-  if (within(120s, [&] { return waitpid(pid, &outcome.wait_status, WNOHANG) == pid; })) {
+  if (within(patience, [&] { return waitpid(pid, &outcome.wait_status, WNOHANG) == pid; })) {
     std::erase(running_, pid);
   } else {
     ADD_FAILURE() << "process " << pid << " hangs";

@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -53,7 +54,7 @@ class Sandbox {
   Sandbox& operator=(const Sandbox&) = delete;
   ~Sandbox();
 
-  // A process that does not end in two minutes is killed, and fails the test.
+  // A process that outlasts `patience` is killed, and fails the test.
   Outcome run(const Words& command) { return wait(start(command)); }
   int start(const Words& command);
   Outcome wait(int pid);
@@ -73,6 +74,7 @@ class Sandbox {
   std::map<std::string, std::string> environment;
   std::string input;  // for standard input
   std::function<void()> before_exec;
+  std::chrono::seconds patience{120};
 
  private:
   std::vector<int> running_;

@@ -11,7 +11,7 @@ namespace {
 
 using nlohmann::json;
 
-std::string ranges_of(const json& ranks) { return analysis::rank_ranges(ranks.get<std::vector<int>>()); }
+std::string ranges_of(const json& ranks) { return analysis::format_ranges(ranks.get<std::vector<int>>()); }
 
 Words describe(const json& groups) {
   Words described;

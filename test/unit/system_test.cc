@@ -98,7 +98,7 @@ TEST(Text, DropsWhatDoesNotFit) {
 }
 
 TEST(Text, HasRankRangesAndSizes) {
-  EXPECT_EQ(analysis::rank_ranges({3, 0, 1, 7, 9, 8}), "0-1,3,7-9");
+  EXPECT_EQ(analysis::format_ranges({3, 0, 1, 7, 9, 8}), "0-1,3,7-9");
   EXPECT_EQ(process::format_size((8 << 20) - 4096), "8.0 MiB");
   EXPECT_EQ(process::format_size((1 << 30) - 1), "1.0 GiB");
 }

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
+#include <filesystem>
 
 #include "util/safe/text.h"
 
@@ -116,6 +118,34 @@ const Module* AddressSpace::module_at(uint64_t address) const {
     }
   }
   return module ? &*module : nullptr;
+}
+
+std::string AddressSpace::program_path() const {
+  std::error_code unknown;
+  return std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(program_.get()), unknown);
+}
+
+std::vector<std::string> AddressSpace::libraries_used_by(const Module& module) const {
+  const uint64_t bias = module.image.bias;
+  std::map<int64_t, uint64_t> tags;
+  const auto read_memory = [&](uint64_t from, void* into, size_t size) { return read(from, into, size); };
+  safe::for_each_segment(read_memory, module.image.header, [&](const Elf64_Phdr& segment) {
+    Elf64_Dyn entry{};
+    for (uint64_t place = 0; segment.p_type == PT_DYNAMIC && place < segment.p_memsz; place += sizeof entry) {
+      if (!read(bias + segment.p_vaddr + place, entry) || entry.d_tag == DT_NULL) break;
+      tags[entry.d_tag] = entry.d_un.d_val;
+    }
+  });
+  // The loader has added the bias to some of them.
+  const auto address_of = [&](int64_t tag) { return tags[tag] < bias ? tags[tag] + bias : tags[tag]; };
+  std::vector<std::string> names;
+  Elf64_Verneed need{};
+  for (uint64_t place = address_of(DT_VERNEED); names.size() < tags[DT_VERNEEDNUM] && read(place, need);
+       place += need.vn_next) {
+    names.push_back(read_string(address_of(DT_STRTAB) + need.vn_file, NAME_MAX));
+    if (need.vn_next == 0) break;
+  }
+  return names;
 }
 
 }  // namespace rankstack::process

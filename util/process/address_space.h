@@ -65,6 +65,9 @@ class AddressSpace {
 
   // The file that was executed, even if it has been deleted since.
   int program_fd() const { return program_.get(); }
+  std::string program_path() const;
+  // The names of those whose versioned symbols it imports. Being linked to one is not enough.
+  std::vector<std::string> libraries_used_by(const Module& module) const;
 
  private:
   static constexpr uint64_t page_size = 4096;

@@ -56,6 +56,12 @@ HelperEnd run_in_helper(FunctionRef<void()> work, std::span<std::byte> stack, De
   return HelperEnd::timed_out;
 }
 
+bool adopts_orphans() {
+  int is_subreaper = 0;
+  sys(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
+  return is_subreaper != 0 || process_id() == 1;
+}
+
 void raise_soft_limit(int resource) {
   rlimit limit{};
   sys(SYS_prlimit64, 0, resource, nullptr, &limit);

@@ -16,6 +16,9 @@ enum class HelperEnd { finished, killed, timed_out, not_started };
 // mask and handlers, and sends no SIGCHLD unless it has called exec.
 HelperEnd run_in_helper(FunctionRef<void()> work, std::span<std::byte> stack, Deadline deadline);
 
+// A daemon that such a process starts becomes its child, and its wait for all of its children then never ends.
+bool adopts_orphans();
+
 // For a helper, which may find itself a copy of a process that has used up a limit.
 void raise_soft_limit(int resource);
 

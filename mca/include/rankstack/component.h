@@ -17,7 +17,7 @@
 extern "C" {
 #endif
 
-/* Raised with every change to a structure in this file. A component of another version is skipped. */
+/* Raised with every change that a component would have to be rebuilt for. One of another version is skipped. */
 #define RANKSTACK_COMPONENT_VERSION 1
 
 /* ---- What a component is ---- */
@@ -132,7 +132,8 @@ struct rankstack_language {
                     struct rankstack_translation* translation);
 };
 
-/* ---- Probes look at what surrounds the process. ---- */
+/* ---- Probes look at what surrounds a process that has failed. `rankstack probe` calls them with itself as the
+ * process, and 0 as its signal. ---- */
 
 struct rankstack_findings {
   /* A line for the report. Add one only for something that its reader should know. */
@@ -140,6 +141,8 @@ struct rankstack_findings {
   /* Facts for the record. */
   void (*number)(struct rankstack_findings* findings, const char* name, uint64_t value);
   void (*text)(struct rankstack_findings* findings, const char* name, const char* value);
+  /* A line that tells of a fault of the node. It goes next to the job's verdict, and `rankstack probe` exits with 1. */
+  void (*fault)(struct rankstack_findings* findings, const char* text);
 };
 
 struct rankstack_probe {

@@ -1,4 +1,6 @@
 // Records the process's memory use and limits, and speaks of a limit that is nearly used up.
+#include "mca/probe/probe.h"
+
 #include <fmt/format.h>
 
 #include <array>
@@ -7,7 +9,6 @@
 #include "util/process/byte_size.h"
 #include "util/process/cgroup.h"
 #include "util/process/proc_files.h"
-#include "util/safe/io.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::mca::probe_system {
@@ -66,10 +67,8 @@ struct Inspection {
   }
 
   void inspect_open_files() const {
-    uint64_t count = 0;
-    const int error = safe::for_each_entry(fmt::format("/proc/self/fd/{}/fd", proc_fd).c_str(),
-                                           [&](std::string_view name) { count += name.starts_with('.') ? 0 : 1; });
-    if (error == 0) note("open_files", count);
+    const uint64_t count = process::names_in(fmt::format("/proc/self/fd/{}/fd", proc_fd)).size();
+    if (count > 0) note("open_files", count);
     const Amount limit = note_limit("open_files", "Max open files");
     if (limit && is_notable(count, *limit)) {
       say(fmt::format("{} files are open, of a limit of {} (ulimit -n)", count, *limit));
@@ -99,7 +98,7 @@ void inspect(const rankstack_host* host, const rankstack_process* process, ranks
   inspection.note_limit("core", "Max core file size");
 }
 
-constexpr rankstack_probe operations{inspect};
+constexpr Probe operations{{inspect}};
 
 }  // namespace
 

@@ -1,6 +1,5 @@
 #include "opal/agent/safe/membership.h"
 
-#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "opal/agent/safe/config.h"
@@ -18,19 +17,12 @@ ino_t inode_of(int fd) {
   return sys(SYS_fstat, fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
-// The keeper would become the child of such a process, whose wait for all of its children would then never end.
-bool adopts_orphans() {
-  int is_subreaper = 0;
-  sys(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
-  return is_subreaper != 0 || safe::process_id() == 1;
-}
-
 ScopedFd reach_keeper(safe::Deadline deadline) {
   const node::Address address = node::keeper_address(config.identity.job.data());
   for (const auto patience = deadline.share(100, 250ms); !patience.passed(); safe::sleep_for(200us)) {
     ScopedFd connection = address.connect();
     if (connection.error() == EAGAIN) continue;
-    if (connection.error() != ECONNREFUSED || adopts_orphans()) return connection;
+    if (connection.error() != ECONNREFUSED || safe::adopts_orphans()) return connection;
     const ScopedFd listener = address.listen();
     if (listener.error() == EADDRINUSE) continue;
     // A keeper ends when nobody is connected, so this comes first.

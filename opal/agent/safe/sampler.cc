@@ -192,6 +192,7 @@ node::Attachments take_sample(const safe::cpu::Registers* own, safe::Deadline de
         glancer.finish([&](const void* start, size_t size) { writer.add_own(node::Sampled::memory, start, size); });
     writer.add_own(node::Sampled::glance, &glance, sizeof glance);
   }
+  files[node::task_fd] = safe::open_file("/proc/thread-self", O_PATH);
   files[node::program_fd] = safe::open_file("/proc/thread-self/exe", O_PATH);
   // A process that keeps its memory from its own user shows only its stacks.
   if (safe::is_dumpable()) files[node::memory_fd] = safe::open_file("/proc/thread-self/mem");

@@ -112,6 +112,12 @@ void free_descriptors(int kept) {
   });
 }
 
+void keep_only(int kept) {
+  free_descriptors(kept);
+  for (const int stream : {1, 2}) sys(SYS_close, stream);
+  fill_standard_descriptors();
+}
+
 void take_to_reporter(Errand& errand) {
   if (errand.stdout_fd != 1) sys(SYS_dup3, errand.stdout_fd, 1, 0);
   free_descriptors(errand.other_threads_fd);
@@ -128,10 +134,8 @@ void take_to_reporter(Errand& errand) {
 
 void exec_keeper(const ReporterEnvironment& environment, int listener) {
   const auto kept = static_cast<int>(sys(SYS_fcntl, listener, F_DUPFD, 3));
-  free_descriptors(kept);
   // It has each rank's streams only for as long as that rank needs it.
-  for (const int stream : {1, 2}) sys(SYS_close, stream);
-  fill_standard_descriptors();
+  keep_only(kept);
   exec_reporter(environment, keep_command, -1, kept);
 }
 

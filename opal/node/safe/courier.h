@@ -13,7 +13,7 @@ namespace rankstack::node {
 // What a reporter is started with, kept from start-up: by the time of a crash, the program may have cleared its
 // environment.
 struct ReporterEnvironment {
-  std::array<const char*, 140> variables;  // ends with a null
+  std::array<const char*, 160> variables;  // ends with a null
   std::array<char, 96 << 10> text;
   uint64_t settings_hash;  // only ranks with the same settings share a reporter
 };
@@ -38,5 +38,8 @@ void exec_settings_check(const ReporterEnvironment& environment);
 
 // Closes all descriptors but 1, 2 and `kept`, so that a process that had used them all up can open some again.
 void free_descriptors(int kept = -1);
+
+// Closes 1 and 2 as well, and puts /dev/null in their place.
+void keep_only(int kept);
 
 }  // namespace rankstack::node

@@ -147,6 +147,7 @@ inline constexpr Attachment reply_fd = memory_fd;  // with a Note
 // The reporter's first argument.
 inline constexpr const char* serve_command = "serve";  // then the descriptors of a request and of a listener
 inline constexpr const char* keep_command = "keep";    // become the keeper; with a listener only
+inline constexpr const char* hold_command = "hold";    // the descriptors of a baseline and of a listener
 inline constexpr const char* check_command = "check";  // complain of bad settings
 
 }  // namespace rankstack::node

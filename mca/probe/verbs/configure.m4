@@ -1,0 +1,2 @@
+RANKSTACK_OPTIONAL_COMPONENT([probe], [verbs], [reporter], [
+  AC_CHECK_HEADER([infiniband/verbs.h], [], [not_built="infiniband/verbs.h was not found"])])

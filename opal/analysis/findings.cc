@@ -1,0 +1,104 @@
+#include "opal/analysis/findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+namespace rankstack::analysis {
+namespace {
+
+void sort_once_each(std::vector<int>& ranks) {
+  std::ranges::sort(ranks);
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+}
+
+class Gathering {
+ public:
+  // A line that is not yet known is added only if it `may_be_new`.
+  void add(std::span<const record::ProbeResult> results, std::optional<int> rank, bool may_be_new = true) {
+    for (const auto& [probe, findings] : results) {
+      for (const record::Finding& line : findings.lines) {
+        auto known = place_of_.find({probe, line.text});
+        if (known == place_of_.end() && !may_be_new) continue;
+        if (known == place_of_.end()) {
+          known = place_of_.emplace(std::pair(probe, line.text), all_.size()).first;
+          all_.push_back({line, probe});
+        }
+        if (rank) all_[known->second].ranks.push_back(*rank);
+      }
+    }
+  }
+
+  void add_processes(const record::Record& record, bool may_be_new = true) {
+    for (const record::Process& process : record.processes) add(process.probes, process.own_rank(), may_be_new);
+  }
+
+  std::vector<NodeFinding> finish() {
+    for (NodeFinding& finding : all_) sort_once_each(finding.ranks);
+    std::ranges::stable_partition(all_, &NodeFinding::is_fault);
+    return std::move(all_);
+  }
+
+ private:
+  std::vector<NodeFinding> all_;
+  std::map<std::pair<std::string, std::string>, size_t> place_of_;
+};
+
+NodeFindings gather(const std::string& host, std::span<const record::Record* const> records) {
+  NodeFindings node{host};
+  Gathering gathering;
+  // A later look at the node says all that an earlier one did, or else that it has passed.
+  const record::Record* latest = nullptr;
+  for (const record::Record* record : records) {
+    if (!record->is_from_log && !record->probes.empty() && (latest == nullptr || record->time_us >= latest->time_us))
+      latest = record;
+  }
+  for (const record::Record* record : records) {
+    if (record == latest || record->is_from_log) gathering.add(record->probes, std::nullopt);
+  }
+  for (const record::Record* record : records) gathering.add_processes(*record);
+  node.findings = gathering.finish();
+  if (node.findings.empty()) return node;
+
+  for (const record::Record* record : records) {
+    for (const record::Process& process : record->processes) {
+      if (const auto rank = process.own_rank()) node.ranks.push_back(*rank);
+    }
+  }
+  sort_once_each(node.ranks);
+  return node;
+}
+
+}  // namespace
+
+std::vector<NodeFinding> findings_of(const record::Record& record, std::span<const size_t> processes) {
+  Gathering gathering;
+  gathering.add(record.probes, std::nullopt);
+  for (const size_t index : processes) gathering.add(record.processes[index].probes, std::nullopt);
+  gathering.add_processes(record, false);
+  return gathering.finish();
+}
+
+std::vector<NodeFinding> findings_of(const record::Record& record) {
+  return gather(record.host, std::array{&record}).findings;
+}
+
+std::vector<NodeFindings> findings_by_node(std::span<const record::Record> records) {
+  std::map<std::string, std::vector<const record::Record*>> by_host;
+  for (const record::Record& record : records) by_host[record.host].push_back(&record);
+  std::vector<NodeFindings> nodes;
+  for (const auto& [host, own] : by_host) {
+    if (NodeFindings node = gather(host, own); !node.findings.empty()) nodes.push_back(std::move(node));
+  }
+  std::ranges::stable_partition(nodes, &NodeFindings::has_fault);
+  return nodes;
+}
+
+std::string name_hosts(std::span<const std::string> hosts) {
+  constexpr size_t most = 4;
+  if (hosts.size() <= most) return fmt::format("{}", fmt::join(hosts, ", "));
+  return fmt::format("{} and {} more", fmt::join(hosts.first(most - 1), ", "), hosts.size() - most + 1);
+}
+
+}  // namespace rankstack::analysis

@@ -1,0 +1,35 @@
+// A library that a node may lack, and so is loaded only when it is needed. It is never unloaded.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <string>
+
+namespace rankstack::process {
+
+class SharedLibrary {
+ public:
+  explicit SharedLibrary(const char* name) : handle_(dlopen(name, RTLD_LAZY | RTLD_LOCAL)) {
+    if (handle_ == nullptr) problem_ = dlerror();
+  }
+
+  // Why it cannot be used, or null.
+  const char* problem() const { return problem_.empty() ? nullptr : problem_.c_str(); }
+
+ protected:
+  void* find(const char* symbol) {
+    void* found = problem_.empty() ? dlsym(handle_, symbol) : nullptr;
+    if (found == nullptr && problem_.empty()) problem_ = dlerror();
+    return found;
+  }
+
+ private:
+  void* handle_;
+  std::string problem_;
+};
+
+}  // namespace rankstack::process
+
+// Declares the library's function as a member of a class derived from SharedLibrary.
+#define RANKSTACK_FUNCTION(member, function) \
+  decltype(&::function) member = reinterpret_cast<decltype(&::function)>(find(#function))
