@@ -28,7 +28,7 @@ int hooked_fputs(const char* text, FILE* stream) {
   return result;
 }
 
-void* replacement_for(std::string_view name) {
+void* hook_for(std::string_view name) {
   if (open_mpi_abort != nullptr)
     return name == "ompi_mpi_abort" ? reinterpret_cast<void*>(hooked_open_mpi_abort) : nullptr;
   return name == "fputs" ? reinterpret_cast<void*>(hooked_fputs) : nullptr;
@@ -43,7 +43,7 @@ bool is_part_of_mpi(std::string_view path) {
 void hook_aborts() {
   if (open_mpi_abort == nullptr)
     open_mpi_abort = reinterpret_cast<OpenMpiAbort>(find_in_mpi("ompi_mpi_abort", nullptr));
-  rebind_imports({replacement_for, is_part_of_mpi, true});
+  rebind_imports({hook_for, is_part_of_mpi, true});
 }
 
 }  // namespace rankstack::agent

@@ -13,7 +13,7 @@
 namespace rankstack::capture {
 namespace {
 
-using Kind = record::Edit::Kind;
+using EditKind = record::Edit::Kind;
 
 // The frames of all targets as components see them, with one for each inlined call.
 class NativeFrames {
@@ -147,9 +147,9 @@ std::string apply_translation(const RawStack& raw, record::Stack& stack) {
   std::vector<const record::Edit*> added;
   for (const auto& [edit, level] : raw.edits) {
     record::Frame& frame = stack.frames[edit.frame];
-    if (edit.kind == Kind::rename) rename(frame.source, level, edit.source);
-    if (edit.kind == Kind::fold) frame.is_runtime = true;
-    if (edit.kind == Kind::add) added.push_back(&edit);
+    if (edit.kind == EditKind::rename) rename(frame.source, level, edit.source);
+    if (edit.kind == EditKind::fold) frame.is_runtime = true;
+    if (edit.kind == EditKind::add) added.push_back(&edit);
     key += fmt::format("|{} {} {} {}:{}", static_cast<int>(edit.kind), edit.frame, edit.source.function,
                        edit.source.file, edit.source.line);
   }

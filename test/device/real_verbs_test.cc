@@ -9,7 +9,7 @@ using testing::EndsWith;
 using testing::StartsWith;
 
 // `note NAME COMMAND...` keeps the output and the status. rxe0 is on the interface `card`, whose cable is `cable`.
-constexpr const char* functions = R"(
+constexpr const char* guest_functions = R"(
   note() { name=$1; shift; "$@" >$name 2>&1; echo "status $?" >>$name; }
   load_verbs() { load_module ib_core ib_uverbs udp_tunnel ip6_udp_tunnel rdma_rxe; }
   add_card() { ip link add $2 up type veth peer name $3; rdma link add $1 type rxe netdev $2; }
@@ -40,7 +40,7 @@ class RealVerbs : public testing::Test {
 
   void run_in_guest(const std::string& script) {
     const Outcome outcome = sandbox.run({source_folder() / "test/support/in-guest", sandbox.root, "bash", "-c",
-                                         baseline_functions + (functions + script)});
+                                         baseline_functions + (guest_functions + script)});
     ASSERT_EQ(outcome.exit_code(), 0) << outcome;
   }
 

@@ -54,6 +54,12 @@ class GeneratedRecord {
     return *this;
   }
 
+  GeneratedRecord& found(const std::string& text, bool is_fault) {
+    if (record_.probes.empty()) record_.probes.push_back({"verbs"});
+    record_.probes[0].findings.say(text, is_fault);
+    return *this;
+  }
+
   GeneratedRecord& started_at(int at) {
     started_us_ = start_us + at * 1000L;
     return *this;

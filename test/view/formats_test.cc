@@ -187,6 +187,30 @@ TEST_F(ViewFormat, PageDrawsTheCycleAndFindsARanksCall) {
             "rank 4,rank 5,93 more,rank 99,true,1,from 42,0");
 }
 
+TEST_F(ViewFormat, FaultyNodeIsNextToTheVerdictAndAlikeNodesShareALine) {
+  std::string lines = GeneratedRecord("n7", 1000, 500).found("has passed", true).line();
+  for (int rank = 0; rank < 1000; ++rank) {
+    GeneratedRecord node("n" + std::to_string(rank), 1000, 1100);
+    node.add(rank, rank, {rank == 0 ? record::Fate::abort : record::Fate::running}, 1000, {"main"}).found("rose", false);
+    lines += (rank == 500 ? node.found("down " + hostile, true) : node).line();
+  }
+  write_file(sandbox.work / "stacktrace-generated.n.jsonl", lines);
+
+  EXPECT_THAT(render("text"),
+              AllOf(ContainsRegex("^Verdict: abort[^\n]* There is a fault on n500.\nFault on n500 \\(rank 500\\): verbs: down <"),
+                    ContainsRegex("\nProbes\n  [^\n]* and 997 more \\(ranks 0-999\\): verbs: rose\n$"),
+                    Not(HasSubstr("\033")), Not(HasSubstr("has passed"))));
+  EXPECT_THAT(render("dot"), HasSubstr("Fault on n500"));
+  EXPECT_THAT(render("json"), HasSubstr(R"("faulty_nodes":["n500"]},"nodes":[{"host":"n500","ranks":[500],)"));
+  SKIP_WITHOUT("jsonschema");
+  SKIP_WITHOUT("chromium");
+  const fs::path schema = installed().bindir / "../share/rankstack/view.schema.json";
+  EXPECT_EQ(sandbox.run({"jsonschema", "-i", "view.json", schema}).exit_code(), 0);
+  EXPECT_EQ(in_browser(R"(return [byId("summary").nextElementSibling.innerText.slice(0, 13), document.images.length,
+                                  byId("findings").innerText.slice(-11)];)"),
+            "Fault on n500,0,verbs: rose");
+}
+
 TEST_F(ViewFormat, UnknownOneIsAWrongCall) {
   const Outcome outcome = sandbox.run({"rankstack", "report", "--format", "pdf"});
   EXPECT_EQ(outcome.exit_code(), 2);

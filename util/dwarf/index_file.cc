@@ -44,7 +44,7 @@ Checksum checksum_of(std::string_view contents, uint64_t block) {
   return libdeflate_crc32(static_cast<uint32_t>(block + contents.size()), &contents[block * block_size], block_size);
 }
 
-[[noreturn]] void refuse() { throw std::runtime_error("the index is damaged or foreign"); }
+[[noreturn]] void refuse_index() { throw std::runtime_error("the index is damaged or foreign"); }
 
 class Encoder {
  public:
@@ -132,24 +132,24 @@ std::string encode_index(std::span<const Row> rows, const std::string& identity)
 
 IndexFile::IndexFile(safe::ScopedPages image, const std::string& identity) : image_(std::move(image)) {
   const uint64_t blocks = image_.bytes().size() / (block_size + sizeof(Checksum));
-  if (blocks * (block_size + sizeof(Checksum)) != image_.bytes().size()) refuse();
+  if (blocks * (block_size + sizeof(Checksum)) != image_.bytes().size()) refuse_index();
   checked_size_ = blocks * block_size;
   is_block_checked_.resize(blocks);
 
   const std::string label = label_for(identity);
-  if (checked(0, label.size()) != label) refuse();
+  if (checked(0, label.size()) != label) refuse_index();
   header_ = entry<Header>(label.size(), 0);
-  if (header_.row_count > checked_size_) refuse();
+  if (header_.row_count > checked_size_) refuse_index();
 }
 
 std::string_view IndexFile::checked(uint64_t offset, uint64_t size) {
-  if (offset > checked_size_ || size > checked_size_ - offset) refuse();
+  if (offset > checked_size_ || size > checked_size_ - offset) refuse_index();
   const std::string_view contents(image_.characters().data(), checked_size_);
   for (uint64_t block = offset / block_size; block * block_size < offset + size; ++block) {
     if (is_block_checked_[block]) continue;
     Checksum stored = 0;
     std::memcpy(&stored, &image_.bytes()[checked_size_ + block * sizeof stored], sizeof stored);
-    if (stored != checksum_of(contents, block)) refuse();
+    if (stored != checksum_of(contents, block)) refuse_index();
     is_block_checked_[block] = true;
   }
   return contents.substr(offset, size);
@@ -180,7 +180,7 @@ const SourceFile* IndexFile::file(uint32_t number) {
 
 Frame IndexFile::frame(uint32_t number, int nesting) {
   if (number == 0) return {};
-  if (nesting > deepest_nesting) refuse();
+  if (nesting > deepest_nesting) refuse_index();
   const auto stored = entry<StoredFrame>(header_.frames, number - 1);
   const Frame* caller = nullptr;
   if (stored.caller != 0) {
