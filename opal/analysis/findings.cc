@@ -13,15 +13,16 @@ void sort_once_each(std::vector<int>& ranks) {
   ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
 }
 
+enum class Which : uint8_t { all, faults, known };
+
 class Gathering {
  public:
-  // A line that is not yet known is added only if it `may_be_new`.
-  void add(std::span<const record::ProbeResult> results, std::optional<int> rank, bool may_be_new = true) {
+  void add(std::span<const record::ProbeResult> results, std::optional<int> rank, Which which = Which::all) {
     for (const auto& [probe, findings] : results) {
       for (const record::Finding& line : findings.lines) {
         auto known = place_of_.find({probe, line.text});
-        if (known == place_of_.end() && !may_be_new) continue;
         if (known == place_of_.end()) {
+          if (which == Which::known || (which == Which::faults && !line.is_fault)) continue;
           known = place_of_.emplace(std::pair(probe, line.text), all_.size()).first;
           all_.push_back({line, probe});
         }
@@ -30,8 +31,8 @@ class Gathering {
     }
   }
 
-  void add_processes(const record::Record& record, bool may_be_new = true) {
-    for (const record::Process& process : record.processes) add(process.probes, process.own_rank(), may_be_new);
+  void add_processes(const record::Record& record, Which which = Which::all) {
+    for (const record::Process& process : record.processes) add(process.probes, process.own_rank(), which);
   }
 
   std::vector<NodeFinding> finish() {
@@ -48,14 +49,14 @@ class Gathering {
 NodeFindings gather(const std::string& host, std::span<const record::Record* const> records) {
   NodeFindings node{host};
   Gathering gathering;
-  // A later look at the node says all that an earlier one did, or else that it has passed.
+  // A later look at the node has the higher counts, but a fault may have passed by then.
   const record::Record* latest = nullptr;
   for (const record::Record* record : records) {
     if (!record->is_from_log && !record->probes.empty() && (latest == nullptr || record->time_us >= latest->time_us))
       latest = record;
   }
   for (const record::Record* record : records) {
-    if (record == latest || record->is_from_log) gathering.add(record->probes, std::nullopt);
+    gathering.add(record->probes, std::nullopt, record == latest || record->is_from_log ? Which::all : Which::faults);
   }
   for (const record::Record* record : records) gathering.add_processes(*record);
   node.findings = gathering.finish();
@@ -76,7 +77,7 @@ std::vector<NodeFinding> findings_of(const record::Record& record, std::span<con
   Gathering gathering;
   gathering.add(record.probes, std::nullopt);
   for (const size_t index : processes) gathering.add(record.processes[index].probes, std::nullopt);
-  gathering.add_processes(record, false);
+  gathering.add_processes(record, Which::known);
   return gathering.finish();
 }
 

@@ -66,7 +66,7 @@ std::vector<record::Probed> run(const Probes& probes, const mca::Parameters& par
     });
   }
   std::vector<record::Probed> results;
-  for (const auto& [output, failure] : process::run_isolated(tasks, deadline)) {
+  for (const auto& [output, failure] : process::run_isolated(tasks, deadline, process::Streams::dropped)) {
     results.push_back(failure.empty() ? record::unpack_probed(output) : record::Probed());
     if (!failure.empty()) results.back().node.say("the probe " + failure, occasion == Occasion::health_check);
   }

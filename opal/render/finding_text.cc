@@ -46,7 +46,7 @@ std::vector<std::string> finding_lines(std::span<const analysis::NodeFindings> n
       const auto [known, is_new] = row_of.try_emplace({finding.probe, finding.text}, rows.size());
       Row& row = is_new ? rows.emplace_back(&finding) : rows[known->second];
       row.hosts.push_back(node.host);
-      std::ranges::copy(finding.ranks.empty() ? node.ranks : finding.ranks, std::back_inserter(row.ranks));
+      std::ranges::copy(are_faults ? node.ranks : finding.ranks, std::back_inserter(row.ranks));
     }
   }
   std::vector<std::string> lines;

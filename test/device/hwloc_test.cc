@@ -8,7 +8,7 @@
 namespace rankstack::test {
 namespace {
 
-// MADE UP: two packages with one processor each. The second has an InfiniBand card and a GPU.
+// MADE UP: two packages with one processor each. The second has an InfiniBand card, a GPU and the console's chip.
 constexpr const char* two_packages = R"(<?xml version="1.0" encoding="UTF-8"?>
 <topology version="2.0">
 <object type="Machine" cpuset="0x3" complete_cpuset="0x3" nodeset="0x3" complete_nodeset="0x3">
@@ -23,6 +23,7 @@ constexpr const char* two_packages = R"(<?xml version="1.0" encoding="UTF-8"?>
    <object type="OSDev" name="mlx5_0" osdev_type="3"/>
   </object>
   <object type="PCIDev" pci_busid="0000:c1:00.0" pci_type="0302 [10de:2330] [10de:16c1] a1"/>
+  <object type="PCIDev" pci_busid="0000:c2:00.0" pci_type="0300 [1a03:2000] [1a03:2000] 41"/>
  </object>
 </object>
 </topology>
@@ -122,6 +123,7 @@ TEST_F(Hwloc, DeviceIsNamedOnlyIfItIsOpenAndOnAnotherPackage) {
   EXPECT_THAT(lines_of("hwloc", sandbox.run({"rankstack", "probe"}).out),
               testing::IsSupersetOf({"network card mlx5_0 is on NUMA node 1 of package 1",
                                      "GPU 0000:c1:00.0 is on NUMA node 1 of package 1"}));
+  EXPECT_THAT(sandbox.run({"rankstack", "probe"}).out, Not(HasSubstr("c2:00")));
 }
 
 TEST_F(Hwloc, NvidiasGpuIsFoundByItsMinorNumber) {

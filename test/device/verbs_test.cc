@@ -9,6 +9,7 @@
 namespace rankstack::test {
 namespace {
 
+using testing::EndsWith;
 using testing::StartsWith;
 
 // What that document lists under "Errors info", and the two of "Misc info" that count lost packets.
@@ -103,8 +104,18 @@ TEST_F(InfiniBand, LinkThatFlappedSlowedOrLostItsManagerIsAFault) {
               ElementsAre("mlx5_0 port 1 is INIT (LinkUp); it was ACTIVE when the job began [fault]"));
   EXPECT_THAT(crash_after("put 1 state '4: ACTIVE'"),
               ElementsAre("mlx5_0 port 1 is ACTIVE (LinkUp); it was INIT when the job began"));
-  sandbox.set("opal_stacktrace_probe_verbs_ignore", "mlx5_0:1");
-  EXPECT_THAT(crash_after("pull"), IsEmpty());
+  sandbox.run(script("put 1 state '2: INIT'"));
+  EXPECT_THAT(crash_after("put 1 state '4: ACTIVE'; put 1 counters/link_downed 5"),
+              ElementsAre(EndsWith("it was INIT when the job began, and its link has gone down 4 times [fault]")));
+}
+
+TEST_F(InfiniBand, NothingHasChangedIsSaidOnlyIfThatIsKnown) {
+  const auto has_no_claim = ElementsAre("the process has mlx5_0 open; mlx5_0 port 1 is ACTIVE");
+  EXPECT_THAT(crash_after("open_card; put 2 counters/symbol_error 1"), has_no_claim);
+  sandbox.run(script("put 1 counters/link_downed 255"));
+  EXPECT_THAT(crash_after("open_card"), has_no_claim);
+  sandbox.set("opal_stacktrace_probe_verbs_ignore", "mlx5_0");
+  EXPECT_THAT(crash_after("open_card; pull"), ElementsAre("the process has mlx5_0 open"));
 }
 
 TEST_F(InfiniBand, PortThatWasAlwaysDownIsBlamedOnlyIfThereIsNoOther) {
@@ -191,6 +202,8 @@ TEST_F(InfiniBand, SlurmScriptDrainsTheNodeOnlyAtAFault) {
   const Outcome faulty = sandbox.run(script("put 2 counters/link_downed 1; " + call));
   EXPECT_THAT(faulty.out, StartsWith("update NodeName=n17 State=DRAIN Reason=rankstack: verbs: mlx5_0 port 2 is DOWN"));
   EXPECT_EQ(faulty.exit_code(), 1);
+  sandbox.run({"ln", "-s", "/bin/false", "rankstack"});
+  EXPECT_THAT(sandbox.run(script(call)).out, EndsWith("the check could not be run\n"));
 }
 
 TEST_F(InfiniBand, NoDeviceIsNamedOnlyToWhatFailedInsideAUserOfVerbs) {
@@ -242,6 +255,17 @@ TEST(Probes, OneFromOutsideCanFindAFault) {
   EXPECT_THAT(lines_of("unruly", check.out), ElementsAre("found\\x1b[1m [fault]"));
   write_file(sandbox.work / "log", sandbox.run({"rankstack", "run", "sh", "-c", "kill -SEGV $$"}).err);
   EXPECT_THAT(sandbox.run({"rankstack", "report", "log"}).out, ContainsRegex("\nFault on [^:]*: unruly: found"));
+}
+
+TEST(Probes, HoldNoStreamOfTheJob) {
+  Sandbox sandbox;
+  sandbox.set("opal_stacktrace_component_path", unruly_component("probe"));
+  sandbox.set("opal_stacktrace_probe_unruly_does", "list_streams");
+  // Its one pipe is that for its findings.
+  for (const char* command : {"rankstack probe", "rankstack run sh -c 'kill -SEGV $$'"}) {
+    const Outcome outcome = sandbox.run({"sh", "-c", fmt::format("{} 2>&1 | cat", command)});
+    EXPECT_THAT(lines_of("unruly", outcome.out), ElementsAre("stream")) << outcome;
+  }
 }
 
 class InfiniBandJob : public WayTest {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #ifndef VERSION
@@ -43,10 +44,14 @@ static const char* unwind(const struct rankstack_host* host, const struct rankst
 
 static void inspect(const struct rankstack_host* host, const struct rankstack_process* process,
                     struct rankstack_findings* findings) {
-  if (does(host, "find_fault")) {
-    findings->fault(findings, "found\033[1m");
-    return;
+  int streams = 0;
+  for (int fd = 0; fd < 100 && does(host, "list_streams"); fd++) {
+    struct stat status;
+    if (fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))) streams++;
   }
+  if (streams > 0) findings->line(findings, streams == 1 ? "stream" : "several streams");
+  if (does(host, "find_fault")) findings->fault(findings, "found\033[1m");
+  if (does(host, "find_fault") || streams > 0) return;
   misbehave(host);
   findings->line(findings, process->signal == SIGSEGV ? "saw\nSIGSEGV" : "saw another signal");
 }
@@ -68,7 +73,7 @@ static const struct rankstack_parameter parameter = {
     "What it does",
     0,
     0,
-    "work,find_fault,decline,crash,hang,exit,kill_reporter,stop_reporter"};
+    "work,decline,crash,hang,exit,kill_reporter,stop_reporter,find_fault,list_streams"};
 static const struct rankstack_manifest manifest = {FRAMEWORK, "unruly", "Misbehaves", 100, &parameter, 1};
 
 const struct rankstack_component rankstack_component_entry = {VERSION, &manifest, query, &OPERATIONS};

@@ -187,19 +187,22 @@ TEST_F(ViewFormat, PageDrawsTheCycleAndFindsARanksCall) {
             "rank 4,rank 5,93 more,rank 99,true,1,from 42,0");
 }
 
-TEST_F(ViewFormat, FaultyNodeIsNextToTheVerdictAndAlikeNodesShareALine) {
-  std::string lines = GeneratedRecord("n7", 1000, 500).found("has passed", true).line();
+TEST_F(ViewFormat, FaultIsNextToTheVerdictThoughItHasPassedAndAlikeNodesShareALine) {
+  std::string lines =
+      GeneratedRecord("n500", 1000, 500).found("rose less", false).found("down " + hostile, true).line();
   for (int rank = 0; rank < 1000; ++rank) {
     GeneratedRecord node("n" + std::to_string(rank), 1000, 1100);
-    node.add(rank, rank, {rank == 0 ? record::Fate::abort : record::Fate::running}, 1000, {"main"}).found("rose", false);
-    lines += (rank == 500 ? node.found("down " + hostile, true) : node).line();
+    node.add(rank, rank, {rank == 0 ? record::Fate::abort : record::Fate::running}, 1000, {"main"})
+        .found("rose", false);
+    lines += node.line();
   }
   write_file(sandbox.work / "stacktrace-generated.n.jsonl", lines);
 
   EXPECT_THAT(render("text"),
-              AllOf(ContainsRegex("^Verdict: abort[^\n]* There is a fault on n500.\nFault on n500 \\(rank 500\\): verbs: down <"),
-                    ContainsRegex("\nProbes\n  [^\n]* and 997 more \\(ranks 0-999\\): verbs: rose\n$"),
-                    Not(HasSubstr("\033")), Not(HasSubstr("has passed"))));
+              AllOf(ContainsRegex(
+                        "^Verdict: abort[^\n]* There is a fault on n500.\nFault on n500 \\(rank 500\\): verbs: down <"),
+                    ContainsRegex("\nProbes\n  [^\n]* and 997 more: verbs: rose\n$"), Not(HasSubstr("\033")),
+                    Not(HasSubstr("rose less"))));
   EXPECT_THAT(render("dot"), HasSubstr("Fault on n500"));
   EXPECT_THAT(render("json"), HasSubstr(R"("faulty_nodes":["n500"]},"nodes":[{"host":"n500","ranks":[500],)"));
   SKIP_WITHOUT("jsonschema");

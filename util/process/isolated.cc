@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include <exception>
 #include <optional>
 
+#include "util/process/proc_files.h"
 #include "util/safe/io.h"
 #include "util/safe/signals.h"
 
@@ -50,7 +52,17 @@ void settle(TaskResult& result, int wait_status) {
   }
 }
 
-std::optional<Child> start(const Task& task, TaskResult& result) {
+void drop_streams(int kept) {
+  const safe::ScopedFd nothing = safe::open_file("/dev/null", O_RDWR);
+  for (const std::string& name : names_in("/proc/self/fd")) {
+    const int fd = std::stoi(name);
+    struct statx status{};
+    if (fd == kept || statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0) continue;
+    if (S_ISFIFO(status.stx_mode) || S_ISSOCK(status.stx_mode) || S_ISCHR(status.stx_mode)) dup2(nothing.get(), fd);
+  }
+}
+
+std::optional<Child> start(const Task& task, Streams streams, TaskResult& result) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
   safe::ScopedFd read_end(ends[0]);
@@ -62,6 +74,7 @@ std::optional<Child> start(const Task& task, TaskResult& result) {
   if (pid > 0) return Child{pid, std::move(read_end), &result};
 
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (streams == Streams::dropped) drop_streams(write_end.get());
   if (getppid() == parent) safe::write_all(write_end.get(), run_and_mark(task));
   _exit(0);
 }
@@ -93,7 +106,7 @@ void collect_ready(std::vector<Child>& running, safe::Deadline deadline) {
 
 }  // namespace
 
-std::vector<TaskResult> run_isolated(std::span<const Task> tasks, safe::Deadline deadline) {
+std::vector<TaskResult> run_isolated(std::span<const Task> tasks, safe::Deadline deadline, Streams streams) {
   // Ignoring SIGCHLD is inherited through exec, and would lose the children's status.
   const sighandler_t disposition = std::signal(SIGCHLD, SIG_DFL);
   const TaskResult too_late{{}, "did not finish in time"};
@@ -103,7 +116,7 @@ std::vector<TaskResult> run_isolated(std::span<const Task> tasks, safe::Deadline
   for (size_t next = 0; (next < tasks.size() || !running.empty()) && !deadline.passed();) {
     if (next < tasks.size() && running.size() < most_at_once) {
       TaskResult& result = results[next];
-      if (auto child = start(tasks[next], result)) {
+      if (auto child = start(tasks[next], streams, result)) {
         result = {};
         running.push_back(std::move(*child));
         ++next;

@@ -65,9 +65,11 @@ void add_devices(hwloc_topology_t tree, Topology& topology) {
       topology.cards[device->name] = place_of(device);
   }
   for (hwloc_obj_t device : objects(tree, HWLOC_OBJ_PCI_DEVICE)) {
-    // PCI's classes for display controllers and for accelerators.
+    // PCI's classes for display controllers and for accelerators; of NVIDIA, AMD or Intel, and not of a server's
+    // console.
     const auto& pci = device->attr->pcidev;
     if (pci.class_id >> 8 != 0x03 && pci.class_id >> 8 != 0x12) continue;
+    if (pci.vendor_id != 0x10de && pci.vendor_id != 0x1002 && pci.vendor_id != 0x8086) continue;
     topology.gpus[fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci.domain, pci.bus, pci.dev, pci.func)] = place_of(device);
   }
 }

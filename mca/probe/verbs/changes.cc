@@ -29,13 +29,16 @@ double speed_of(const Port& port) { return std::strtod(port.rate.c_str(), nullpt
 bool tell_of_link(const Port& before, const Port& now, record::Findings& findings) {
   const size_t said = findings.lines.size();
   uint64_t losses = rise(before.carrier_downs, now.carrier_downs);
-  if (losses == 0) losses = rise_of("link_downed", before, now);
+  // Soft-RoCE counts it now and then for a port without a cable.
+  if (losses == 0 && before.has_link()) losses = rise_of("link_downed", before, now);
   const std::string times = losses == 1 ? "once" : fmt::format("{} times", losses);
 
-  if (before.is_active() != now.is_active()) {
+  if (!before.is_active() || !now.is_active()) {
+    if (before.state == now.state && losses == 0) return false;
+    const bool are_losses_news = losses > (now.has_link() ? 0 : 1);
     findings.say(fmt::format("{}; it was {} when the job began{}", now.status(), before.state,
-                             before.is_active() && losses > 1 ? ", and has gone down " + times : ""),
-                 before.is_active());
+                             are_losses_news ? ", and its link has gone down " + times : ""),
+                 before.is_active() || losses > 0);
     return true;
   }
   if (losses > 0) {
@@ -69,7 +72,7 @@ std::set<std::string> tell_of_changes(std::span<const Port> before, std::span<co
     const auto port = std::ranges::find(now, earlier.key(), &Port::key);
     const bool is_gone = port == now.end();
     // A spare port may count anything.
-    if (earlier.is_ignored || (!earlier.is_active() && (is_gone || !port->is_active()))) continue;
+    if (earlier.is_ignored || (!earlier.has_link() && (is_gone || !port->has_link()))) continue;
     if (is_gone) {
       findings.say(fmt::format("{} is gone; it was {} when the job began", earlier.name(), earlier.state), true);
       continue;

@@ -109,6 +109,10 @@ bool Fabric::has_active_port() const {
   return std::ranges::any_of(ports, [](const Port& port) { return port.is_active() && !port.is_ignored; });
 }
 
+bool Fabric::is_ignored(const Device& device) const {
+  return std::ranges::all_of(ports, [&](const Port& port) { return port.device != device.name || port.is_ignored; });
+}
+
 Fabric read_fabric(std::string_view ignored) {
   std::map<std::string, std::string> file_of;
   for (const std::string& file : names_in(sysfs_class("infiniband_verbs"))) {

@@ -28,6 +28,7 @@ struct Port {
   bool is_ignored = false;
 
   bool is_active() const { return state.starts_with("ACTIVE"); }
+  bool has_link() const { return is_active() || physical_state == "LinkUp"; }
   bool has_had_link() const;
   std::string name() const;
   // Such as "mlx5_0 port 1 is DOWN (Polling)".
@@ -51,6 +52,7 @@ struct Fabric {
 
   // Those that are ignored do not count.
   bool has_active_port() const;
+  bool is_ignored(const Device& device) const;
 };
 
 // `ignored` is the parameter's value.

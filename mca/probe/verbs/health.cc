@@ -45,10 +45,7 @@ void tell_of_pairs(record::Findings& findings) {
 }  // namespace
 
 void tell_of_health(const Fabric& fabric, record::Findings& findings) {
-  const auto has_ports_that_count = [&](const Device& device) {
-    return std::ranges::any_of(fabric.ports,
-                               [&](const Port& port) { return port.device == device.name && !port.is_ignored; });
-  };
+  const auto has_ports_that_count = [&](const Device& device) { return !fabric.is_ignored(device); };
   if (!fabric.obstacle.empty()) findings.say(fabric.obstacle);
   if (!fabric.has_active_port() && std::ranges::any_of(fabric.devices, has_ports_that_count)) {
     findings.say("the node has no active port", true);

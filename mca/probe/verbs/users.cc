@@ -85,7 +85,7 @@ class PortTeller {
     std::vector<const Port*> active;
     std::vector<const Port*> down;
     for (const Port& port : fabric_.ports) {
-      if (port.is_ignored || (!user.cards.empty() && !user.cards.contains(port.device))) continue;
+      if (port.is_ignored || !concerns(user, port)) continue;
       (port.is_active() ? active : down).push_back(&port);
     }
     const std::string lead =
@@ -94,9 +94,13 @@ class PortTeller {
     if (!lead.empty()) parts.push_back(lead);
     if (!active.empty()) parts.push_back(describe_active(active));
     if (active.empty() && !down.empty()) {
-      parts.emplace_back(fabric_.has_active_port() ? "there is no active port on that" : "the node has no active port");
+      parts.emplace_back(fabric_.has_active_port() ? "it has no active port there" : "the node has no active port");
     }
-    if (!before_.empty() && !has_anything_changed) parts.emplace_back("nothing has changed since the job began");
+    const auto is_as_it_was = [&](const Port& port) { return !concerns(user, port) || is_unchanged(port); };
+    if (before_.empty() && !active.empty()) parts.emplace_back("its state when the job began is not known");
+    if (!before_.empty() && !has_anything_changed && std::ranges::all_of(fabric_.ports, is_as_it_was)) {
+      parts.emplace_back("nothing has changed since the job began");
+    }
     if (!parts.empty()) user.say(fmt::format("{}", fmt::join(parts, "; ")));
 
     for (const Port* port : down) {
@@ -110,6 +114,21 @@ class PortTeller {
   }
 
  private:
+  static bool concerns(const User& user, const Port& port) {
+    return user.cards.empty() || user.cards.contains(port.device);
+  }
+
+  bool is_unchanged(const Port& port) const {
+    const auto earlier = std::ranges::find(before_, port.key(), &Port::key);
+    const auto essence = [](const Port& of) {
+      return std::tie(of.state, of.physical_state, of.rate, of.errors, of.carrier_downs);
+    };
+    // InfiniBand's counter stops there.
+    const auto downed = port.errors.find("link_downed");
+    return earlier != before_.end() && essence(*earlier) == essence(port) &&
+           (downed == port.errors.end() || downed->second != 255);
+  }
+
   static std::string describe_active(std::span<const Port* const> ports) {
     if (ports.size() == 1) return fmt::format("{} is {}", ports[0]->name(), ports[0]->state);
     return fmt::format("{} ports are ACTIVE", ports.size());
@@ -130,7 +149,7 @@ void tell_of_obstacles(const Fabric& fabric, const User& user) {
   for (const Device& device : fabric.devices) {
     // A process that has a device open has got past what keeps it from others.
     const bool matters = user.cards.empty() || (device.is_broken && user.cards.contains(device.name));
-    if (matters && !device.obstacle.empty()) user.say(device.obstacle, device.is_broken);
+    if (matters && !device.obstacle.empty() && !fabric.is_ignored(device)) user.say(device.obstacle, device.is_broken);
   }
 }
 
@@ -145,10 +164,10 @@ void tell_of_locked_memory(Member& member) {
   const uint64_t pinned = process::labelled_number(status, "VmPin:").value_or(0);
   member.findings.facts["pinned_memory"] = pinned;
   if (!limit || (*limit >= least && pinned < *limit / 10 * 9)) return;
-  member.findings.say(fmt::format(
-      "the locked-memory limit of {} (ulimit -l) is too low for RDMA{}{}", format_size(*limit),
-      pinned > 0 ? fmt::format("; {} is pinned", format_size(pinned)) : "",
-      may_lock_all(member.subject, status) ? "; but this process has CAP_IPC_LOCK, and is not held to it" : ""));
+  const char* judgement =
+      may_lock_all(member.subject, status) ? "would be too low for RDMA without CAP_IPC_LOCK" : "is too low for RDMA";
+  member.findings.say(fmt::format("the locked-memory limit of {} (ulimit -l) {}{}", format_size(*limit), judgement,
+                                  pinned > 0 ? fmt::format("; {} is pinned", format_size(pinned)) : ""));
 }
 
 void tell_of_users(const Fabric& fabric, std::span<const Port> before, const std::set<std::string>& told,
