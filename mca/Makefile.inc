@@ -9,7 +9,7 @@ libbase_a_SOURCES += \
   %D%/base/parameter_file.cc %D%/base/parameter_file.h %D%/base/parameters.cc %D%/base/parameters.h \
   %D%/base/registry.cc %D%/base/registry.h %D%/base/selection.cc %D%/base/selection.h %D%/base/settings.cc \
   %D%/base/settings.h %D%/base/signal_list.cc %D%/base/signal_list.h %D%/base/sources.cc \
-  %D%/base/sources.h
+  %D%/base/sources.h %D%/probe/preparation.h
 
 libreporter_a_SOURCES += \
   %D%/backtrace/return_address.h %D%/host/all_components.cc %D%/host/all_components.h %D%/host/host.h \

@@ -105,7 +105,7 @@ rankstack_reporter_DEPENDENCIES = $(own_archives)
 bin_PROGRAMS = rankstack
 rankstack_SOURCES = \
   %D%/tools/answer_addresses.cc %D%/tools/answer_addresses.h %D%/tools/command.cc %D%/tools/command.h \
-  %D%/tools/debuginfod.cc %D%/tools/debuginfod.h %D%/tools/enable.cc %D%/tools/info.cc %D%/tools/log_setup.cc \
+  %D%/tools/debuginfod.cc %D%/tools/debuginfod.h %D%/tools/enable.cc %D%/tools/gpu_dump_file.cc %D%/tools/gpu_dump_file.h %D%/tools/info.cc %D%/tools/log_setup.cc \
   %D%/tools/log_setup.h %D%/tools/main.cc %D%/tools/probe.cc %D%/tools/program_file.cc %D%/tools/program_file.h \
   %D%/tools/record_file.cc %D%/tools/record_file.h %D%/tools/report.cc %D%/tools/run.cc %D%/tools/show_view.cc \
   %D%/tools/show_view.h %D%/tools/snapshot.cc %D%/tools/streams.h %D%/tools/symbolize.cc

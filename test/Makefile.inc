@@ -15,7 +15,8 @@ test_rankstack_tests_SOURCES = \
   %D%/unit/parameters_test.cc %D%/unit/stack_trace_test.cc %D%/unit/system_test.cc %D%/view/formats_test.cc \
   %D%/view/inputs_test.cc %D%/view/verdict_test.cc %D%/crash/causes_test.cc %D%/crash/languages_test.cc \
   %D%/crash/values_test.cc %D%/support/compilers.h %D%/unit/instruction_test.cc %D%/device/hwloc_test.cc \
-  %D%/device/real_verbs_test.cc %D%/device/verbs_test.cc %D%/support/probes.h
+  %D%/device/real_verbs_test.cc %D%/device/verbs_test.cc %D%/support/probes.h %D%/device/cuda_test.cc \
+  %D%/device/gpu_dump_test.cc %D%/support/cuda.h
 test_rankstack_tests_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 test_rankstack_tests_LDADD = $(own_libraries) $(RE2_LIBS) $(GTEST_LIBS)
 test_rankstack_tests_DEPENDENCIES = $(own_archives)
@@ -32,6 +33,9 @@ check-local: stage
 	@$(MAKE) -s %D%/rankstack-tests
 	@$(test_environment) $(srcdir)/%D%/run %D%/rankstack-tests
 
+check-gpu: stage
+	@$(srcdir)/%D%/device/check-gpu '$(stage)$(bindir)'
+
 soak: stage
 	@$(MAKE) -s %D%/rankstack-tests
 	@$(test_environment) $(srcdir)/%D%/soak %D%/rankstack-tests
@@ -41,11 +45,12 @@ bench: stage
 	@$(srcdir)/%D%/bench/symbolize '$(stage)$(bindir)'
 	@$(srcdir)/%D%/bench/job '$(stage)$(bindir)'
 	@$(srcdir)/%D%/bench/hang '$(stage)$(bindir)'
+	@$(srcdir)/%D%/bench/gpu '$(stage)$(bindir)'
 
 clean-local:
 	rm -rf '$(stage)'
 
-.PHONY: stage soak bench
+.PHONY: stage check-gpu soak bench
 CLEANFILES += %D%/shard-*.log
-EXTRA_DIST += %D%/fuzz %D%/run %D%/soak %D%/bench %D%/programs %D%/device/data %D%/view/data \
-  %D%/support/compare_with_gdb.py %D%/support/in-guest %D%/support/in-slurm %D%/support/make-guest %D%/support/two-hosts
+EXTRA_DIST += %D%/fuzz %D%/run %D%/soak %D%/bench %D%/programs %D%/device/check-gpu %D%/device/data %D%/view/data \
+  %D%/support/compare_with_gdb.py %D%/support/gpu_dumps.py %D%/support/in-guest %D%/support/in-slurm %D%/support/make-guest %D%/support/two-hosts

@@ -5,12 +5,17 @@ libsafe_a_SOURCES += \
   %D%/safe/no_libstdcxx.h %D%/safe/scoped_pages.h %D%/safe/signals.cc %D%/safe/signals.h %D%/safe/strings.h \
   %D%/safe/syscall.h %D%/safe/text.cc %D%/safe/text.h
 
+libbase_a_SOURCES += %D%/process/own_stack.cc %D%/process/own_stack.h
+
 libreporter_a_SOURCES += \
+  %D%/process/environment.cc %D%/process/environment.h \
+  %D%/cuda/core_dump.cc %D%/cuda/core_dump.h %D%/cuda/cubin.cc %D%/cuda/cubin.h %D%/cuda/dump_file.cc \
+  %D%/cuda/dump_file.h %D%/cuda/fault_text.cc %D%/cuda/fault_text.h %D%/cuda/line_rows.cc %D%/cuda/line_rows.h \
   %D%/dwarf/byte_reader.h %D%/dwarf/debug_files.cc %D%/dwarf/debug_files.h %D%/dwarf/debug_info.cc \
   %D%/dwarf/debug_info.h %D%/dwarf/demangle.cc %D%/dwarf/demangle.h %D%/dwarf/dwarf_frames.cc \
   %D%/dwarf/dwarf_frames.h %D%/dwarf/elf_file.cc %D%/dwarf/elf_file.h %D%/dwarf/entry_reader.cc \
   %D%/dwarf/entry_reader.h %D%/dwarf/expression.cc %D%/dwarf/expression.h %D%/dwarf/frame.h %D%/dwarf/index_cache.cc \
-  %D%/dwarf/index_cache.h %D%/dwarf/index_file.cc %D%/dwarf/index_file.h %D%/dwarf/line_table.cc \
+  %D%/dwarf/index_cache.h %D%/dwarf/index_file.cc %D%/dwarf/index_file.h %D%/dwarf/line_program.cc %D%/dwarf/line_program.h %D%/dwarf/line_table.cc \
   %D%/dwarf/line_table.h %D%/dwarf/names.cc %D%/dwarf/names.h %D%/dwarf/operand.cc %D%/dwarf/operand.h \
   %D%/dwarf/range_map.h %D%/dwarf/scopes.h %D%/dwarf/source_location.h %D%/dwarf/symbol_table.cc \
   %D%/dwarf/symbol_table.h %D%/dwarf/symbolizer.cc %D%/dwarf/symbolizer.h %D%/dwarf/unit.cc %D%/dwarf/unit.h \

@@ -12,7 +12,8 @@ namespace rankstack::mca {
 
 class Host : public rankstack_host {
  public:
-  Host(const Parameters& parameters, const Component& component) : rankstack_host{look_up}, component_(component) {
+  Host(const Parameters& parameters, const Component& component)
+      : rankstack_host{look_up}, parameters_(parameters), component_(component) {
     const rankstack_parameter* declared = component.manifest->parameters;
     Parameters::for_each_of(*component.manifest,
                             [&](const Parameter& full) { values_.emplace((declared++)->name, parameters.text(full)); });
@@ -26,6 +27,9 @@ class Host : public rankstack_host {
     return reason != nullptr ? reason : "";
   }
 
+  // For built-in components.
+  const Parameters& parameters() const { return parameters_; }
+
   template <class Operations>
   const Operations& operations() const {
     return *static_cast<const Operations*>(component_.either_half()->operations);
@@ -38,6 +42,7 @@ class Host : public rankstack_host {
     return found != values.end() ? found->second.c_str() : nullptr;
   }
 
+  const Parameters& parameters_;
   const Component& component_;
   std::map<std::string, std::string> values_;
 };

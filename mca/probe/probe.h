@@ -6,6 +6,7 @@
 
 #include "mca/host/subject.h"
 #include "mca/record/record.h"
+#include "util/safe/deadline.h"
 
 namespace rankstack::mca {
 
@@ -19,12 +20,16 @@ enum class Occasion : uint8_t {
 struct Member {
   Subject subject;
   bool has_failed = false;
-  std::vector<uint64_t> code;  // where the thread that failed is, innermost first
+  std::vector<uint64_t> code;         // where the thread that failed is, innermost first
+  int64_t started_us = 0;             // since 1970; 0 if unknown
+  std::optional<uint64_t> address{};  // that faulted
+  std::string cause{};                // of its failure, which a probe may know better
   record::Findings findings{};
 };
 
 struct Scene {
   Occasion occasion = Occasion::report;
+  safe::Deadline deadline;
   std::vector<Member> members;
   record::Facts baseline;  // empty if none was taken
   record::Findings findings;

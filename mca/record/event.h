@@ -17,7 +17,8 @@ struct Event {
   bool is_consequence = false;  // it only followed from what happened to another process
   // Of a lost rank: it went first, but no other of its node outlived it. So the launcher may have killed them all.
   bool is_with_whole_node = false;
-  int64_t time_us = 0;  // since 1970; 0 if unknown
+  bool is_after_gpu_failure = false;  // an exit that is a failure for that reason, and not for want of MPI_Finalize
+  int64_t time_us = 0;                // since 1970; 0 if unknown
 
   // Such a process gets a report of its own.
   bool is_own_failure() const { return is_own_doing(fate) && !is_consequence; }

@@ -34,6 +34,7 @@ struct Probed {
   std::string unavailable;  // the reason
   Findings node;
   std::vector<Findings> processes;
+  std::vector<std::string> causes;  // for each process; empty unless the probe has changed it
 };
 
 // By probe.

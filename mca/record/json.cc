@@ -34,7 +34,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inspection, frames, culprit, culprit_depth, e
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Edit, kind, frame, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Translation, edits, notes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleFindings, symbolized, inspections)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, unavailable, node, processes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probed, unavailable, node, processes, causes)
 
 namespace {
 
@@ -113,6 +113,7 @@ json encode_event(const Process& process) {
   add_if_set(event, "fatal_error", process.event.is_fatal_error);
   add_if_set(event, "consequence", process.event.is_consequence);
   add_if_set(event, "with_whole_node", process.event.is_with_whole_node);
+  add_if_set(event, "after_gpu_failure", process.event.is_after_gpu_failure);
   add_if_set(event, "remark", process.remark);
   add_if_set(event, "errno", signal.error);
   add_if_set(event, "cause", process.cause);

@@ -80,6 +80,7 @@ Event read_event(const json& object, int64_t time_us) {
               .is_fatal_error = optional_member<bool>(object, "fatal_error"),
               .is_consequence = optional_member<bool>(object, "consequence"),
               .is_with_whole_node = optional_member<bool>(object, "with_whole_node"),
+              .is_after_gpu_failure = optional_member<bool>(object, "after_gpu_failure"),
               .time_us = time_us};
   // With SIGTERM in opal_signal, it is reported as a crash.
   if (event.fate == Fate::crash && event.signal.number == SIGTERM) event.fate = Fate::terminated;

@@ -130,6 +130,7 @@ struct Record {
   std::optional<Alarm> alarm;
   bool follows_alarm = false;  // a call that the watchdog has reported had still not returned
   Told told;
+  bool is_gpu_dump = false;  // its one process stands for the GPU, and its threads for the warps that failed
   bool is_from_log = false;  // a process is then called running if the log says nothing else of it
   std::vector<Process> processes;
   std::vector<Stack> stacks;

@@ -24,6 +24,7 @@ namespace {
 enum class Stage : uint8_t { before, initializing, inside, finalizing, after };
 
 std::atomic<Stage> stage;
+std::atomic<bool> has_gpu_failed;
 
 bool is_watched() {
   return config.is_on && safe::process_id() == config.identity.pid && config.identity.standing != node::Standing::child;
@@ -48,6 +49,8 @@ void note_exit(int status) {
   if (((stage == Stage::initializing || stage == Stage::inside) && !is_alone) || fails_to_start) {
     return depart({.fate = record::Fate::exited, .status = status});
   }
+  if (has_gpu_failed && status != 0)
+    return depart({.fate = record::Fate::exited, .status = status, .is_after_gpu_failure = true});
   // A SIGTERM that is about to end the process must not be overtaken.
   wait_for_report(safe::Deadline::after(config.timeout));
   lifeline.tell({node::Note::finishes});
@@ -109,6 +112,9 @@ void leave_mpi() {
 void note_abort(int code, bool is_fatal_error) {
   if (is_watched()) depart({.fate = record::Fate::abort, .status = code, .is_fatal_error = is_fatal_error});
 }
+
+// For the tracker of CUDA launches.
+extern "C" [[gnu::visibility("default")]] void rankstack_note_gpu_failure() { has_gpu_failed = true; }
 
 void exit_now(int status) {
   note_exit(status);

@@ -1,5 +1,6 @@
 #include "opal/agent/start.h"
 
+#include <dlfcn.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "mca/base/built_in.h"
 #include "mca/base/signal_list.h"
 #include "mca/base/sources.h"
+#include "mca/probe/preparation.h"
 #include "opal/agent/configure.h"
 #include "opal/agent/interpose.h"
 #include "opal/agent/safe/config.h"
@@ -113,6 +115,10 @@ Started start(Way way, const char* override_file) {
   }
   if (way == Way::program && parameters.is_bad(mca::declared::signal)) return Started::bad_signals;
   configure(parameters);
+  // Before main, a program's own setenv may not be ready; `rankstack run` has seen to it.
+  if (Dl_info self; way == Way::plugin && dladdr(&wanted_signals, &self) != 0) {
+    mca::prepare_probes(parameters, safe::Path(safe::folder_of(self.dli_fname)).c_str());
+  }
   if (speaks) check_settings(parameters, complain);
 
   const mca::SignalList list =

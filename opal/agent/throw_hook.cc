@@ -2,12 +2,10 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <pthread.h>
-
-#include <cerrno>
 
 #include "opal/agent/safe/config.h"
 #include "opal/agent/safe/throw_sites.h"
+#include "util/process/own_stack.h"
 #include "util/safe/dynamic_section.h"
 #include "util/safe/strings.h"
 
@@ -32,43 +30,6 @@ int look_in_runtime(dl_phdr_info* object, size_t /*size*/, void* is_any_library)
   return next_throw != nullptr ? 1 : 0;
 }
 
-// The ends of each thread's stack. Thread-local variables would take room that a late dlopen of the agent may not find.
-pthread_once_t keys_once = PTHREAD_ONCE_INIT;
-pthread_key_t stack_start_key;
-pthread_key_t stack_end_key;
-bool has_keys;
-
-void learn_own_stack() {
-  const int error = errno;
-  void* start = nullptr;
-  size_t size = 0;
-  if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
-    pthread_attr_getstack(&attributes, &start, &size);
-    pthread_attr_destroy(&attributes);
-  }
-  // Without a limit, the main thread's is said to reach down to whatever lay below it then.
-  constexpr uint64_t deepest = 64 << 20;
-  const uint64_t end = std::max<uint64_t>(reinterpret_cast<uint64_t>(start) + size, 1);
-  if (pthread_setspecific(stack_start_key, reinterpret_cast<void*>(end - std::min(size, deepest))) == 0) {
-    pthread_setspecific(stack_end_key, reinterpret_cast<void*>(end));
-  }
-  errno = error;
-}
-
-// How much of the stack can be read from there upwards. Of a fiber's, only the rest of the page is certain.
-uint64_t room_above(uint64_t address) {
-  pthread_once(&keys_once, [] {
-    has_keys = pthread_key_create(&stack_start_key, nullptr) == 0 && pthread_key_create(&stack_end_key, nullptr) == 0;
-  });
-  const auto own = [](pthread_key_t key) {
-    return has_keys ? reinterpret_cast<uint64_t>(pthread_getspecific(key)) : 0;
-  };
-  if (has_keys && own(stack_end_key) == 0) learn_own_stack();
-  constexpr uint64_t page_size = 4096;
-  const uint64_t end = own(stack_end_key);
-  return address >= own(stack_start_key) && address < end ? end - address : page_size - address % page_size;
-}
-
 // Unwinding now would cost several times as much as copying the stack.
 void note_throw(const void* object, const void* type, const cpu::Registers& registers) {
   size_t index = throw_sites.slot_of(object);
@@ -81,10 +42,10 @@ void note_throw(const void* object, const void* type, const cpu::Registers& regi
   node::ThrowSite& site = slot.site;
   slot.type = type;
   site.registers = registers;
-  site.word_count = std::min(site.stack.size(), room_above(registers[cpu::stack_pointer]) / sizeof(uint64_t));
-  // Not by memcpy, in which a sanitizer would object to what lies between the variables.
-  const auto* words = reinterpret_cast<const volatile uint64_t*>(registers[cpu::stack_pointer]);
-  for (size_t word = 0, count = site.word_count; word < count; ++word) site.stack[word] = words[word];
+  site.word_count =
+      std::min(site.stack.size(), process::room_on_own_stack(registers[cpu::stack_pointer]) / sizeof(uint64_t));
+  cpu::copy_unwatched(site.stack.data(), reinterpret_cast<const void*>(registers[cpu::stack_pointer]),
+                      site.word_count * sizeof(uint64_t));
   slot.is_being_written.store(false, std::memory_order_release);
 }
 

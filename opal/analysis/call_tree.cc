@@ -59,12 +59,12 @@ std::vector<Branch> make_tree(std::span<const Group> groups) {
   return fork_at(all, 0);
 }
 
-std::string name_members(const Branch& branch, bool are_threads) {
+std::string name_members(const Branch& branch, std::string_view unit) {
   const auto counted = [](size_t count, const char* one, const char* many) {
     return fmt::format("{} {}", count, count == 1 ? one : many);
   };
-  if (are_threads) {
-    std::string text = counted(branch.count, "thread", "threads");
+  if (!unit.empty()) {
+    std::string text = fmt::format("{} {}{}", branch.count, unit, branch.count == 1 ? "" : "s");
     if (!branch.ranks.empty()) text += " of " + name_ranks(branch.ranks);
     if (branch.group != nullptr && !branch.group->threads.empty())
       text += fmt::format(" \"{}\"", fmt::join(branch.group->threads, "\", \""));

@@ -20,6 +20,6 @@ struct Branch {
 std::vector<Branch> make_tree(std::span<const Group> groups);
 
 // Such as "ranks 0-1,3" or "8 threads of rank 2".
-std::string name_members(const Branch& branch, bool are_threads);
+std::string name_members(const Branch& branch, std::string_view unit);
 
 }  // namespace rankstack::analysis

@@ -19,12 +19,14 @@ class Gathering {
  public:
   void add(std::span<const record::ProbeResult> results, std::optional<int> rank, Which which = Which::all) {
     for (const auto& [probe, findings] : results) {
+      std::map<std::string_view, int> repeats;
       for (const record::Finding& line : findings.lines) {
-        auto known = place_of_.find({probe, line.text});
+        const NodeFinding finding{line, probe, repeats[line.text]++};
+        auto known = place_of_.find(finding.key());
         if (known == place_of_.end()) {
           if (which == Which::known || (which == Which::faults && !line.is_fault)) continue;
-          known = place_of_.emplace(std::pair(probe, line.text), all_.size()).first;
-          all_.push_back({line, probe});
+          known = place_of_.emplace(finding.key(), all_.size()).first;
+          all_.push_back(finding);
         }
         if (rank) all_[known->second].ranks.push_back(*rank);
       }
@@ -43,7 +45,7 @@ class Gathering {
 
  private:
   std::vector<NodeFinding> all_;
-  std::map<std::pair<std::string, std::string>, size_t> place_of_;
+  std::map<NodeFinding::Key, size_t> place_of_;
 };
 
 NodeFindings gather(const std::string& host, std::span<const record::Record* const> records) {

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "mca/record/record.h"
@@ -11,7 +12,11 @@ namespace rankstack::analysis {
 
 // One line of a probe. It stands once, however many of a node's processes it was said of.
 struct NodeFinding : record::Finding {
+  using Key = std::tuple<std::string, std::string, int>;
+  Key key() const { return {probe, text, repeat}; }
+
   std::string probe;
+  int repeat = 0;          // how often the probe has given this line before, under another heading
   std::vector<int> ranks;  // sorted; empty if it is about the node, or a process without a rank
 };
 

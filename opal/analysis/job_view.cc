@@ -110,6 +110,7 @@ class ViewMaker {
   }
 
   void add(const Sighting& sighting) {
+    if (sighting.record->is_gpu_dump) return add_warps(sighting);
     const record::Process& process = *sighting.process;
     const bool is_cause = marks_causes_ && is_cause_.contains(&process);
     const Fate fate = process.event.fate;
@@ -126,6 +127,11 @@ class ViewMaker {
     for (size_t index = 1; index < process.threads.size(); ++index) {
       join(view_.are_groups_of_threads ? view_.groups : view_.other_threads, sighting, &process.threads[index], {});
     }
+  }
+
+  void add_warps(const Sighting& dump) {
+    view_.are_threads_warps = true;
+    for (const record::Thread& warp : dump.process->threads) join(view_.groups, dump, &warp, "failed").is_cause = true;
   }
 
   Group& join(std::vector<Group>& groups, const Sighting& sighting, const record::Thread* thread,

@@ -41,12 +41,19 @@ struct JobView {
   // process has a rank, the groups are of all threads.
   std::vector<Group> groups;
   bool are_groups_of_threads = false;
+  bool are_threads_warps = false;
   std::vector<Group> other_threads;
   std::vector<CallRow> calls;  // they point into the records
   std::vector<int> killed;     // before they could be captured
   std::vector<int> unheard;    // no record has them
   std::vector<NodeFindings> nodes;
   std::vector<std::string> notes;
+
+  // What `groups` count, unless it is ranks.
+  std::string_view unit() const {
+    if (are_threads_warps) return "warp";
+    return are_groups_of_threads ? "thread" : "";
+  }
 };
 
 JobView make_view(std::span<const record::Record> records);

@@ -131,7 +131,7 @@ std::string describe_event(const record::Process& process) {
   switch (event.fate) {
     case Fate::crash: return "crashed" + signal_of(event);
     case Fate::abort: return (event.is_fatal_error ? "hit a fatal MPI error" : "called MPI_Abort") + with("code");
-    case Fate::exited: return "exited" + with("status") + " without MPI_Finalize";
+    case Fate::exited: return "exited" + with("status") + (event.is_after_gpu_failure ? "" : " without MPI_Finalize");
     case Fate::lost: return "vanished" + signal_of(event);
     case Fate::terminated: return "was terminated" + signal_of(event);
     case Fate::unresponsive: return "did not answer";
@@ -163,6 +163,9 @@ Verdict state_verdict(std::span<const Sighting> causes, const JobHang& hang, std
       verdict.summary +=
           " Later, " + name_processes(std::span(causes).first(1)) + ' ' + describe_event(*causes[0].process) + '.';
     }
+  } else if (!shown.empty() && shown[0].record->is_gpu_dump) {
+    if (!causes.empty()) verdict.kind = record::name_of(Fate::crash);
+    verdict.summary = causes.empty() ? "The GPU core dump has no fault in it." : causes[0].process->cause + '.';
   } else if (causes.empty()) {
     verdict.summary = tell_of_health(shown, view);
   } else {

@@ -1,7 +1,5 @@
 #include "opal/capture/frame_states.h"
 
-#include <cstring>
-
 #include "util/process/isolated.h"
 #include "util/process/unwind_tables.h"
 
@@ -44,22 +42,12 @@ FrameState state_after_gap(const Target& target, const mca::RawFrame& frame) {
 std::vector<mca::RawFrame> unwind_throw_site(const Target& target) {
   node::ThrowSite site{};
   if (!target.space.read(target.request.exception.throw_site, site)) return {};
-  const uint64_t sp = site.registers[cpu::stack_pointer];
   const auto copy = std::as_bytes(std::span(site.stack).first(std::min(site.word_count, site.stack.size())));
-  const auto read = [&](uint64_t address, void* into, size_t size) {
-    const bool is_copied = address - sp < copy.size() && size <= copy.size() - (address - sp);
-    if (is_copied) std::memcpy(into, &copy[address - sp], size);
-    return is_copied;
-  };
-
   constexpr size_t most_frames = 16;
   std::vector<mca::RawFrame> frames;
-  std::optional<FrameState> state = FrameState::at(site.registers[cpu::program_counter] + 1, sp, false);
-  state->registers[cpu::frame_pointer] = site.registers[cpu::frame_pointer];
-  state->known.set(cpu::frame_pointer);
-  while (state && !state->is_exact && frames.size() < most_frames && target.space.is_code(state->pc())) {
-    frames.push_back({.pc = state->pc(), .depth = static_cast<uint32_t>(frames.size())});
-    state = step_out(*state, target.space, target.request.pid, read);
+  for (const uint64_t address :
+       values::unwind_copy(site.registers, copy, target.space, target.request.pid, most_frames)) {
+    frames.push_back({.pc = address, .depth = static_cast<uint32_t>(frames.size())});
   }
   return frames;
 }

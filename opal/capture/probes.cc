@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <functional>
+
 #include "mca/base/built_in.h"
 #include "mca/base/selection.h"
 #include "mca/host/host.h"
@@ -41,12 +43,15 @@ record::Probed inspect(const mca::Component& component, const mca::Parameters& p
   record::Probed probed{.unavailable = scene.occasion == Occasion::job_begins ? "" : host.query()};
   if (!probed.unavailable.empty()) return probed;
 
+  for (const mca::Member& member : scene.members) probed.causes.push_back(member.cause);
   const mca::Probe* probe = built_in(component);
   if (probe != nullptr && probe->inspect_node != nullptr) probe->inspect_node(&host, scene);
   const auto inspect_process = host.operations<rankstack_probe>().inspect;
   for (mca::Member& member : scene.members) {
     mca::FindingsCollector collector(member.findings);
     if (inspect_process != nullptr && member.has_failed) inspect_process(&host, &member.subject, &collector);
+    std::string& cause = probed.causes[probed.processes.size()];
+    cause = member.cause != cause ? member.cause : "";
     probed.processes.push_back(std::move(member.findings));
   }
   probed.node = std::move(scene.findings);
@@ -60,7 +65,7 @@ std::vector<record::Probed> run(const Probes& probes, const mca::Parameters& par
   std::vector<process::Task> tasks;
   for (const mca::Component* component : probes) {
     tasks.emplace_back([&, component] {
-      mca::Scene scene{occasion};
+      mca::Scene scene{occasion, deadline};
       set_scene(*component, scene);
       return record::pack(inspect(*component, parameters, scene));
     });
@@ -73,8 +78,12 @@ std::vector<record::Probed> run(const Probes& probes, const mca::Parameters& par
   return results;
 }
 
-mca::Member member_for(const Target& target) {
-  mca::Member member{target.subject(), target.is_held()};
+mca::Member member_for(const Target& target, const record::Process& process) {
+  mca::Member member{.subject = target.subject(),
+                     .has_failed = target.is_held(),
+                     .started_us = process.started_us,
+                     .address = process.event.signal.address,
+                     .cause = process.cause};
   if (!member.has_failed) return member;
   // An exception has left the library that threw it.
   for (const RawStack* stack : {&target.thrown_from, &target.threads.front().stack}) {
@@ -104,7 +113,8 @@ void begin_baseline(std::string_view job, const mca::Settings& settings, const s
 void add_findings(const Targets& targets, const mca::Parameters& parameters, safe::Deadline deadline,
                   record::Record& record) {
   const auto set_scene = [&](const mca::Component& component, mca::Scene& scene) {
-    for (const Target& target : targets) scene.members.push_back(member_for(target));
+    for (const Target& target : targets)
+      scene.members.push_back(member_for(target, record.processes[scene.members.size()]));
     const mca::Probe* probe = built_in(component);
     if (probe == nullptr || probe->wants_baseline == nullptr) return;
     const std::string bytes = node::fetch_baseline(record.job, deadline.share(40));
@@ -123,6 +133,7 @@ void add_findings(const Targets& targets, const mca::Parameters& parameters, saf
     if (!probed.node.is_empty()) record.probes.push_back({name, std::move(probed.node)});
     auto target = targets.begin();
     for (size_t index = 0; index < probed.processes.size(); ++index, ++target) {
+      if (!probed.causes[index].empty()) record.processes[index].cause = probed.causes[index];
       // The facts of every rank would make a large job's records slow to read.
       record::Findings& findings = probed.processes[index];
       if (target->is_held() ? findings.is_empty() : findings.lines.empty()) continue;

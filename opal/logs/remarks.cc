@@ -45,7 +45,7 @@ constexpr std::array wordings{
     Wording{event, R"(Signal: [^(]*\((?P<signal>\d+)\)$)"},
     Wording{event, R"(Abort: MPI_Abort, error code (?P<status>-?\d+)$)", Fate::abort},
     Wording{event, R"(Abort: a fatal MPI error, error code (?P<status>-?\d+)$)", Fate::abort, true},
-    Wording{event, R"(Exit status: (?P<status>\d+)$)", Fate::exited},
+    Wording{event, R"(Exit status: (?P<status>\d+)(?P<gpu>, after its GPU had failed)?$)", Fate::exited},
     Wording{identity, R"(Rank: (?P<child>none \(a child of rank )?(?P<ranks>\d+)(?: of (?P<size>\d+))?\)?, thread )"},
     Wording{identity, R"(Job: (?P<job>[\w.@-]+)(?:, of size (?P<size>\d+))?$)"},
     Wording{stack_stops, R"(The stack stops here: (?P<text>.+))"},
@@ -58,7 +58,7 @@ constexpr std::array wordings{
     Wording{alarm, R"(Watchdog: a rank has been in one MPI call for (?P<size>\d+) s; (?P<text>.+))"},
     Wording{
         heading,
-        R"(\*\*\* (?:Summary of this node|Process (?:received signal|aborted the job|exited without MPI_Finalize)) \*\*\*)"},
+        R"(\*\*\* (?:Summary of this node|Process (?:received signal|aborted the job|exited (?:without MPI_Finalize|with an error))) \*\*\*)"},
     Wording{footer, R"(\*\*\* End of (?:error message|summary) \*\*\*)"},
     Wording{follows_alarm, "Watchdog: the call that was reported has not returned"},
     // Launchers, and MPI itself
@@ -176,7 +176,8 @@ std::optional<Remark> read_remark(std::string_view line) {
                     number("status"),
                     wording.is_fatal_error,
                     !(*found)["consequence"].empty(),
-                    !(*found)["whole_node"].empty()};
+                    !(*found)["whole_node"].empty(),
+                    !(*found)["gpu"].empty()};
   }
   return remark;
 }

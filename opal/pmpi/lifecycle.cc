@@ -49,11 +49,11 @@ int abort_job(void* function, void* communicator, int code) {
   RANKSTACK_EXPORT(name) parameters {                                                                  \
     return wrapper(agent::find_in_mpi(#name, __builtin_return_address(0)) __VA_OPT__(, ) __VA_ARGS__); \
   }
-#define WRAP(name, ...) WRAP_ONE(name, __VA_ARGS__) WRAP_ONE(P##name, __VA_ARGS__)
+#define WRAP_BOTH(name, ...) WRAP_ONE(name, __VA_ARGS__) WRAP_ONE(P##name, __VA_ARGS__)
 
-WRAP(MPI_Init, (int* argc, char*** argv), initialize, argc, argv)
-WRAP(MPI_Init_thread, (int* argc, char*** argv, int wanted, int* given), initialize, argc, argv, wanted, given)
-WRAP(MPI_Finalize, (), finalize)
-WRAP(MPI_Abort, (void* communicator, int code), abort_job, communicator, code)
+WRAP_BOTH(MPI_Init, (int* argc, char*** argv), initialize, argc, argv)
+WRAP_BOTH(MPI_Init_thread, (int* argc, char*** argv, int wanted, int* given), initialize, argc, argv, wanted, given)
+WRAP_BOTH(MPI_Finalize, (), finalize)
+WRAP_BOTH(MPI_Abort, (void* communicator, int code), abort_job, communicator, code)
 
 }  // namespace rankstack::pmpi

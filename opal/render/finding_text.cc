@@ -39,11 +39,11 @@ void write_findings(Lines& lines, std::vector<analysis::NodeFinding> findings, s
 std::vector<std::string> finding_lines(std::span<const analysis::NodeFindings> nodes, bool are_faults,
                                        size_t most_lines) {
   std::vector<Row> rows;
-  std::map<std::pair<std::string_view, std::string_view>, size_t> row_of;
+  std::map<analysis::NodeFinding::Key, size_t> row_of;
   for (const analysis::NodeFindings& node : nodes) {
     for (const analysis::NodeFinding& finding : node.findings) {
       if (finding.is_fault != are_faults) continue;
-      const auto [known, is_new] = row_of.try_emplace({finding.probe, finding.text}, rows.size());
+      const auto [known, is_new] = row_of.try_emplace(finding.key(), rows.size());
       Row& row = is_new ? rows.emplace_back(&finding) : rows[known->second];
       row.hosts.push_back(node.host);
       std::ranges::copy(are_faults ? node.ranks : finding.ranks, std::back_inserter(row.ranks));
@@ -51,8 +51,10 @@ std::vector<std::string> finding_lines(std::span<const analysis::NodeFindings> n
   }
   std::vector<std::string> lines;
   for (const Row& row : std::span(rows).first(std::min(rows.size(), most_lines))) {
-    lines.push_back(fmt::format("{}{}{}: {}: {}", are_faults ? "Fault on " : "", analysis::name_hosts(row.hosts),
-                                in_brackets(row.ranks), row.finding->probe, row.finding->text));
+    // A GPU core dump names no host.
+    const std::string where = analysis::name_hosts(row.hosts) + in_brackets(row.ranks);
+    lines.push_back(fmt::format("{}{}{}{}: {}", are_faults ? "Fault on " : "", where, where.empty() ? "" : ": ",
+                                row.finding->probe, row.finding->text));
   }
   if (rows.size() > most_lines) lines.push_back(fmt::format("{} more are in the JSON view", rows.size() - most_lines));
   return lines;

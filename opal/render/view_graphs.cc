@@ -54,7 +54,7 @@ void write_nodes(const JobView& view, const std::vector<Branch>& branches, size_
     const char* colour = branch.has_cause ? ", color=\"#c62828\", penwidth=2" : "";
     text += fmt::format("  n{} [label={}{}];\n", node, dot_label(lines), colour);
     text += fmt::format("  n{} -> n{} [label={}{}];\n", parent, node,
-                        dot_label({" " + analysis::name_members(branch, view.are_groups_of_threads)}), colour);
+                        dot_label({" " + analysis::name_members(branch, view.unit())}), colour);
     write_nodes(view, branch.forks, node, count, text);
   }
 }

@@ -136,12 +136,12 @@ void add_calls_for_page(const JobView& view, Json& data) {
   }
 }
 
-Json encode_for_page(const std::vector<Branch>& branches, bool are_threads) {
+Json encode_for_page(const std::vector<Branch>& branches, std::string_view unit) {
   Json list = Json::array();
   for (const Branch& branch : branches) {
-    Json object{{"members", escaped(analysis::name_members(branch, are_threads))},
+    Json object{{"members", escaped(analysis::name_members(branch, unit))},
                 {"steps", std::vector(branch.steps.begin(), branch.steps.end())},
-                {"forks", encode_for_page(branch.forks, are_threads)}};
+                {"forks", encode_for_page(branch.forks, unit)}};
     if (branch.has_cause) object["cause"] = true;
     if (branch.lacks_callers) object["detached"] = true;
     if (const Group* group = branch.group) {
@@ -198,8 +198,8 @@ std::string view_as_json(const JobView& view) {
 std::string view_as_html(const JobView& view) {
   Json data{{"size", view.size.value_or(0)},
             {"steps", Json::array()},
-            {"tree", encode_for_page(analysis::make_tree(view.groups), view.are_groups_of_threads)},
-            {"threads", encode_for_page(analysis::make_tree(view.other_threads), true)}};
+            {"tree", encode_for_page(analysis::make_tree(view.groups), view.unit())},
+            {"threads", encode_for_page(analysis::make_tree(view.other_threads), "thread")}};
   add_calls_for_page(view, data);
   const auto add_lines = [&](const char* name, const std::vector<std::string>& lines) {
     if (!data.contains(name)) data[name] = Json::array();

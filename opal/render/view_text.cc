@@ -38,7 +38,7 @@ class Page {
     for (const std::string& each : failure) line("", each, each.starts_with("  >") ? bold : plain);
     text_ += '\n';
     line("", describe_job(view_), plain);
-    write_branches(analysis::make_tree(view_.groups), "", view_.are_groups_of_threads);
+    write_branches(analysis::make_tree(view_.groups), "", view_.unit());
     for (const std::string& missing : describe_missing(view_)) line("", missing, plain);
     if (!is_hang && !view_.calls.empty()) {
       text_ += "\nMPI calls\n";
@@ -46,7 +46,7 @@ class Page {
     }
     if (!view_.other_threads.empty()) {
       text_ += "\nOther threads\n";
-      write_branches(analysis::make_tree(view_.other_threads), "", true);
+      write_branches(analysis::make_tree(view_.other_threads), "", "thread");
     }
     const std::vector<std::string> findings = finding_lines(view_.nodes, false, 16);
     if (!findings.empty()) text_ += "\nProbes\n";
@@ -73,11 +73,11 @@ class Page {
     if (!view_.verdict.cycle.empty()) line("Cycle: ", describe_cycle(view_.verdict.cycle), plain);
   }
 
-  void write_branches(const std::vector<Branch>& branches, const std::string& indent, bool are_threads) {
+  void write_branches(const std::vector<Branch>& branches, const std::string& indent, std::string_view unit) {
     for (const Branch& branch : branches) {
       const bool is_last = &branch == &branches.back();
       const std::string inner = indent + (is_last ? "   " : "|  ");
-      line(indent + (is_last ? "`- " : "+- "), analysis::name_members(branch, are_threads),
+      line(indent + (is_last ? "`- " : "+- "), analysis::name_members(branch, unit),
            branch.has_cause ? alarming : bold);
       if (branch.lacks_callers && !branch.steps.empty()) line(inner, "...", faint);
       for (const uint32_t index : branch.steps) {
@@ -85,7 +85,7 @@ class Page {
         step.function = shortened(step.function);
         line(inner, analysis::describe(step), step.is_library ? faint : plain);
       }
-      write_branches(branch.forks, inner, are_threads);
+      write_branches(branch.forks, inner, unit);
       if (branch.group == nullptr) continue;
       if (!branch.group->state.empty()) line(inner, "=> " + branch.group->state, branch.has_cause ? alarming : bold);
       if (!branch.group->incomplete.empty()) line(inner, "(incomplete: " + branch.group->incomplete + ")", faint);
@@ -106,6 +106,7 @@ std::string escaped(std::string_view text) {
 }
 
 std::string describe_job(const JobView& view) {
+  if (view.are_threads_warps) return "GPU core dump " + view.job;
   std::vector<std::string> facts;
   if (view.size && !view.are_groups_of_threads)
     facts.push_back(fmt::format("{} rank{}", *view.size, *view.size == 1 ? "" : "s"));

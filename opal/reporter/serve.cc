@@ -102,8 +102,8 @@ class FailureReporter {
     targets.splice(targets.end(), survivors);
     record::Record record = capture::make_record(targets, sources_);
     record.notes = notes;
-    capture::add_findings(targets, parameters_, deadline_.share(40, 3s), record);
     cause::find_causes(targets, record, deadline_.share(30, 3s));
+    capture::add_findings(targets, parameters_, deadline_.share(40, 3s), record);
     const std::span failed = std::span(record.processes).first(failed_count);
     for (record::Process& process : failed) {
       analysis::classify_departure(record, record.stacks[process.threads.front().stack],

@@ -75,8 +75,9 @@ int parse_and_run(int argc, char** argv) {
   ViewChoice choice;
   logs::Places places;
   report_command
-      .add_option("PATH", paths,
-                  "Records, stacktrace.VPID.PID files, logs, folders or -; this folder if there are none")
+      .add_option(
+          "PATH", paths,
+          "Records, stacktrace.VPID.PID files, logs, GPU core dumps, folders or -; this folder if there are none")
       ->type_name("");
   add_view_options(report_command, choice);
   report_command.add_option("--job", job, "Show this job, and not the newest")->type_name("NAME");
@@ -116,7 +117,7 @@ int parse_and_run(int argc, char** argv) {
       ->excludes(exe_option);
 
   CLI::App& probe_command =
-      *app.add_subcommand("probe", "Show the state of this node's network and topology; exit with 1 at a fault");
+      *app.add_subcommand("probe", "Show the state of this node's network, GPUs and topology; exit with 1 at a fault");
   probe_command.add_option("--format", choice.format, "The form of the answer; text by default")
       ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
   add_mca_option(probe_command, assignments);

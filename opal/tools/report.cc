@@ -12,9 +12,11 @@
 #include "opal/logs/filter.h"
 #include "opal/logs/log_records.h"
 #include "opal/logs/pattern.h"
+#include "opal/tools/gpu_dump_file.h"
 #include "opal/tools/log_setup.h"
 #include "opal/tools/record_file.h"
 #include "opal/tools/show_view.h"
+#include "util/cuda/dump_file.h"
 #include "util/process/parallel.h"
 #include "util/safe/strings.h"
 
@@ -70,7 +72,7 @@ std::vector<Source> list_sources(const std::vector<std::string>& paths) {
   return sources;
 }
 
-// Reads it if it is a record, and otherwise only finds out whether it is a log.
+// Reads it if it is a record or a GPU core dump, and otherwise only finds out whether it is a log.
 void examine(Source& source) {
   safe::ScopedFd fd = source.path == "-" ? safe::ScopedFd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3))
                                          : safe::open_file(source.path.c_str());
@@ -83,6 +85,11 @@ void examine(Source& source) {
   source.time_us = status.st_mtim.tv_sec * std::micro::den + status.st_mtim.tv_nsec / 1000;
   Input input(fd.get(), source.name());
   const std::string_view start = input.read();
+  if (source.was_named && cuda::starts_like_dump(start)) {
+    source.read = read_gpu_dump_file(source.name(), fd.get(), start, input, source.time_us);
+    source.has_failed = source.read.records.empty();
+    return;
+  }
   if (is_record_file(source.path, start)) {
     source.read = read_record_file(source.name(), start, input);
     return;

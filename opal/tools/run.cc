@@ -10,6 +10,7 @@
 #include "mca/base/parameters.h"
 #include "mca/base/sources.h"
 #include "mca/host/all_components.h"
+#include "mca/probe/preparation.h"
 #include "opal/capture/probes.h"
 #include "opal/node/identity.h"
 #include "opal/tools/command.h"
@@ -113,6 +114,7 @@ int run(const Assignments& assignments, char** command) {
   } else {
     capture::begin_baseline(identity.job.data(), *settings, library_folder() / "rankstack/rankstack-reporter");
     set_variable(node::baseline_variable, identity.job.data());
+    mca::prepare_probes(parameters, library_folder().c_str());
     preload_agent(identity.rank);
   }
   return become(command);

@@ -6,18 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "util/dwarf/byte_reader.h"
-#include "util/dwarf/elf_file.h"
+#include "util/dwarf/line_program.h"
 #include "util/dwarf/range_map.h"
 
 namespace rankstack::dwarf {
-
-struct LineRow {
-  uint64_t address;
-  uint32_t file;
-  uint32_t line;
-  uint32_t column;
-};
 
 class LineTable {
  public:
@@ -37,26 +29,10 @@ class LineTable {
   // Adds each address at which the answer of find may change.
   void add_boundaries(std::vector<uint64_t>& boundaries) const;
 
-  // As the compiler was given it, so perhaps relative to the folder of the compilation. Empty for a bad index.
-  std::string file_name(uint64_t index) const;
+  std::string file_name(uint64_t index) const { return program_.file_name(index); }
 
  private:
-  struct Entry {
-    std::string_view name;
-    uint64_t folder = 0;
-  };
-
-  void run_program(ByteReader program);
-  void read_names_before_version_5(ByteReader& header);
-  std::vector<Entry> read_entries(ByteReader& header, size_t offset_size) const;
-
-  const ElfFile& file_;
-  uint8_t instruction_size_ = 1;
-  int line_base_ = 0;
-  uint8_t line_range_ = 1;
-  Bytes operand_counts_;  // of the standard opcodes, from 1
-  std::vector<Entry> folders_;
-  std::vector<Entry> files_;
+  LineProgram program_;
   std::vector<LineRow> rows_;
   RangeMap<Sequence> sequences_;
 };

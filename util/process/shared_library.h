@@ -17,10 +17,21 @@ class SharedLibrary {
   const char* problem() const { return problem_.empty() ? nullptr : problem_.c_str(); }
 
  protected:
-  void* find(const char* symbol) {
+  struct Function {
+    template <class Result, class... Arguments>
+    using Pointer = Result (*)(Arguments...);
+    template <class Result, class... Arguments>
+    operator Pointer<Result, Arguments...>() const {
+      return reinterpret_cast<Pointer<Result, Arguments...>>(address);
+    }
+
+    void* address;
+  };
+
+  Function find(const char* symbol) {
     void* found = problem_.empty() ? dlsym(handle_, symbol) : nullptr;
     if (found == nullptr && problem_.empty()) problem_ = dlerror();
-    return found;
+    return {found};
   }
 
  private:
@@ -31,5 +42,5 @@ class SharedLibrary {
 }  // namespace rankstack::process
 
 // Declares the library's function as a member of a class derived from SharedLibrary.
-#define RANKSTACK_FUNCTION(member, function) \
-  decltype(&::function) member = reinterpret_cast<decltype(&::function)>(find(#function))
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration
+#define RANKSTACK_FUNCTION(member, function) decltype(&::function) member = find(#function)

@@ -210,6 +210,11 @@ inline SignalFrame* signal_frame_of(void* context) {
   return reinterpret_cast<SignalFrame*>(reinterpret_cast<uint64_t>(context) - offsetof(SignalFrame, context));
 }
 
+// For a stack. In memcpy, a sanitizer would object to what lies between the variables.
+inline void copy_unwatched(void* into, const void* from, size_t size) {
+  asm volatile("rep movsb" : "+D"(into), "+S"(from), "+c"(size) : : "memory");
+}
+
 // Enough registers to unwind from the call of the function with this __builtin_frame_address(0).
 inline Registers registers_at_call(const void* frame) {
   const auto* words = static_cast<const uint64_t*>(frame);

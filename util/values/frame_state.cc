@@ -42,4 +42,24 @@ std::optional<FrameState> step_out(FrameState& frame, const process::AddressSpac
   return caller.known[cpu::program_counter] ? std::optional(caller) : std::nullopt;
 }
 
+std::vector<uint64_t> unwind_copy(const safe::cpu::Registers& registers, std::span<const std::byte> copy,
+                                  const process::AddressSpace& space, int pid, size_t most_frames) {
+  namespace cpu = safe::cpu;
+  const uint64_t sp = registers[cpu::stack_pointer];
+  const auto read = [&](uint64_t address, void* into, size_t size) {
+    const bool is_copied = address - sp < copy.size() && size <= copy.size() - (address - sp);
+    if (is_copied) std::ranges::copy(copy.subspan(address - sp, size), static_cast<std::byte*>(into));
+    return is_copied;
+  };
+  std::vector<uint64_t> addresses;
+  std::optional<FrameState> state = FrameState::at(registers[cpu::program_counter] + 1, sp, false);
+  state->registers[cpu::frame_pointer] = registers[cpu::frame_pointer];
+  state->known.set(cpu::frame_pointer);
+  while (state && !state->is_exact && addresses.size() < most_frames && space.is_code(state->pc())) {
+    addresses.push_back(state->pc());
+    state = step_out(*state, space, pid, read);
+  }
+  return addresses;
+}
+
 }  // namespace rankstack::values

@@ -27,4 +27,9 @@ struct FrameState {
 std::optional<FrameState> step_out(FrameState& frame, const process::AddressSpace& space, int pid,
                                    safe::ReadMemory read);
 
+// The return addresses in the copy of a stack, which starts at the stack pointer of `registers`. Those are from
+// cpu::registers_at_call.
+std::vector<uint64_t> unwind_copy(const safe::cpu::Registers& registers, std::span<const std::byte> copy,
+                                  const process::AddressSpace& space, int pid, size_t most_frames);
+
 }  // namespace rankstack::values

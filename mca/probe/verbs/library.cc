@@ -48,7 +48,7 @@ void try_context(ibv_device* listed, Device& device, std::span<Port> ports) {
     return;
   }
   for (Port& port : ports) {
-    ibv_port_attr attributes{};
+    ibv_port_attr attributes{};  // NOLINT(bugprone-invalid-enum-default-initialization): 0 is for no answer
     // The exported function takes an older and shorter form of the structure.
     auto* older = reinterpret_cast<_compat_ibv_port_attr*>(&attributes);
     if (port.device == device.name && library().query_port(context, port.number, older) == 0 &&

@@ -54,7 +54,7 @@ void dump(int command, int64_t device, safe::FunctionRef<void(const Attributes&)
   request.head = {.nlmsg_len = static_cast<uint32_t>(device < 0 ? sizeof request.head : sizeof request),
                   .nlmsg_type = static_cast<uint16_t>(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command)),
                   .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP};
-  if (send(line.get(), &request, request.head.nlmsg_len, 0) < 0) return;
+  if (!line || send(line.get(), &request, request.head.nlmsg_len, 0) < 0) return;
 
   std::vector<char> buffer(32 << 10);
   for (ssize_t size = 0; (size = recv(line.get(), buffer.data(), buffer.size(), 0)) > 0;) {

@@ -33,8 +33,8 @@ void Lines::header(const Heading& heading) {
     line("Abort: ", event.is_fatal_error ? "a fatal MPI error" : "MPI_Abort", ", error code ",
          event.status.value_or(0));
   } else if (event.fate == record::Fate::exited) {
-    line("*** Process exited without MPI_Finalize ***");
-    line("Exit status: ", event.status.value_or(0));
+    line("*** Process exited ", event.is_after_gpu_failure ? "with an error" : "without MPI_Finalize", " ***");
+    line("Exit status: ", event.status.value_or(0), event.is_after_gpu_failure ? ", after its GPU had failed" : "");
   } else {
     signal_lines(event.signal);
   }

@@ -1,0 +1,1 @@
+RANKSTACK_COMPONENT([probe], [cuda], [agent reporter])

@@ -1,0 +1,42 @@
+// The latest launches of a process, which the tracker writes and the reporter reads from outside.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "util/safe/cpu.h"
+
+namespace rankstack::mca::probe_cuda {
+
+struct Launch {
+  uint64_t number;    // from 1; 0 while it is being written
+  uint64_t finished;  // equal to the number once a synchronisation has shown that it went well
+  uint64_t context;
+  uint64_t stream;
+  int32_t thread;
+  uint32_t is_graph;
+};
+
+// Unwinding at the launch would cost many times as much as copying the stack.
+struct LaunchSite {
+  std::array<char, 1024> kernel;  // mangled
+  safe::cpu::Registers registers;
+  uint64_t stack_size;
+  std::array<std::byte, 12 << 10> stack;
+};
+
+struct Launches {
+  static constexpr size_t capacity = 32;
+  static constexpr const char* symbol = "rankstack_cuda_launches_1";
+
+  uint64_t count;
+  // The latest that was overwritten before it was known to have finished. Its stream is 0 if they were of several.
+  Launch dropped;
+  int32_t error;  // the first lasting one; no launch is kept after that
+  uint32_t error_seen_by;
+  uint64_t is_following;
+  std::array<Launch, capacity> ring;
+  std::array<LaunchSite, capacity> sites;
+};
+
+}  // namespace rankstack::mca::probe_cuda

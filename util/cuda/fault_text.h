@@ -1,0 +1,20 @@
+// A GPU's fault in words.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "util/cuda/core_dump.h"
+
+namespace rankstack::cuda {
+
+// One clause, with the exception, the GPU, the kernel, the thread and the line.
+std::string summarize(const Fault& fault);
+
+// A few lines, with the whole stack.
+std::vector<std::string> describe(const Fault& fault);
+
+// Such as "block (3,0,0) thread (5,0,0)".
+std::string name_thread(const Thread& thread);
+
+}  // namespace rankstack::cuda
