@@ -22,7 +22,7 @@ enum { wait_for_all = 17, wait_for_stream = 126, wait_per_thread = 440, begin_ca
 static const char* how;
 static int is(const char* name) { return strcmp(how, name) == 0; }
 
-/* As the runtime's, which is linked into the program. */
+/* NOLINTNEXTLINE(readability-identifier-naming): as the runtime's, which is linked into the program */
 __attribute__((noinline)) int cudaLaunchKernel(uint32_t id, const char* kernel, uint64_t stream) {
   const uint64_t configuration[5] = {[4] = stream};
   const uint64_t arguments[6] = {(uint64_t)configuration, stream, [5] = id == launch_configured ? 0 : stream};

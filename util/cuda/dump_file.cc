@@ -56,7 +56,8 @@ DumpFile::DumpFile(Bytes bytes) {
     if (section.sh_type == SHT_STRTAB && dwarf::string_at(names, section.sh_name) == ".strtab") strings_ = contents;
     if (section.sh_type < type_of(Part::relocated_image) || section.sh_type > type_of(Part::modules)) continue;
     entries_.push_back({{section.sh_type, section.sh_link, section.sh_info}, index, section.sh_entsize, contents});
-    if ((total += contents.size()) > bytes.size()) throw std::runtime_error("its tables overlap");
+    total += contents.size();
+    if (total > bytes.size()) throw std::runtime_error("its tables overlap");
     // Nobody would find such a table, and with it perhaps the fault.
     const Elf64_Shdr owner = section.sh_link < headers.count() ? headers.at(section.sh_link) : Elf64_Shdr();
     const bool has_owner = owner.sh_entsize != 0 && section.sh_info < owner.sh_size / owner.sh_entsize;

@@ -37,10 +37,10 @@ void prepare(const Parameters& parameters, const char* library_folder) {
   }
 }
 
-constexpr Preparation operations{prepare};
+constexpr Preparation preparation{prepare};
 
 }  // namespace
 
-extern const rankstack_component agent_half{RANKSTACK_COMPONENT_VERSION, &manifest, nullptr, &operations};
+extern const rankstack_component agent_half{RANKSTACK_COMPONENT_VERSION, &manifest, nullptr, &preparation};
 
 }  // namespace rankstack::mca::probe_cuda
