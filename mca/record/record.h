@@ -73,7 +73,8 @@ struct Translation {
 struct Thread {
   int id = 0;
   std::string name;
-  size_t stack = 0;  // an index into Record::stacks
+  size_t stack = 0;         // an index into Record::stacks
+  std::string exception{};  // of a warp
 };
 
 struct Process {

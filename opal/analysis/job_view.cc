@@ -131,7 +131,8 @@ class ViewMaker {
 
   void add_warps(const Sighting& dump) {
     view_.are_threads_warps = true;
-    for (const record::Thread& warp : dump.process->threads) join(view_.groups, dump, &warp, "failed").is_cause = true;
+    for (const record::Thread& warp : dump.process->threads)
+      join(view_.groups, dump, &warp, warp.exception).is_cause = true;
   }
 
   Group& join(std::vector<Group>& groups, const Sighting& sighting, const record::Thread* thread,

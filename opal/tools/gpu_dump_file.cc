@@ -25,8 +25,10 @@ void add_fault(const cuda::Fault& fault, record::Record& record) {
   }
   if (!fault.thread) stack.stopped = "the warp had exited";
   std::vector<record::Thread>& threads = record.processes[0].threads;
-  threads.push_back({.name = fault.thread ? cuda::name_thread(*fault.thread) : "", .stack = record.stacks.size() - 1});
-  threads.insert(threads.end(), fault.warps - 1, {.stack = record.stacks.size() - 1});
+  const record::Thread warp{.stack = record.stacks.size() - 1,
+                            .exception = fmt::format("{} on GPU {}", fault.exception, fault.gpu)};
+  const auto first = threads.insert(threads.end(), fault.warps, warp);
+  if (fault.thread) first->name = cuda::name_thread(*fault.thread);
   for (std::string& line : cuda::describe(fault)) record.probes[0].findings.say(std::move(line));
 }
 
@@ -40,7 +42,7 @@ RecordFile read_gpu_dump_file(const std::string& name, int fd, std::string_view 
         .job = std::string(safe::base_name(name)), .time_us = time_us, .is_gpu_dump = true, .probes = {{"cuda"}}});
     record.processes = {
         {.event = {.fate = dump.faults.empty() ? record::Fate::running : record::Fate::crash, .time_us = time_us},
-         .cause = dump.faults.empty() ? "" : cuda::summarize(dump.faults[0])}};
+         .cause = dump.faults.empty() ? "" : cuda::summarize(dump.faults)}};
     for (const cuda::Fault& fault : dump.faults) add_fault(fault, record);
   } catch (const std::runtime_error& error) {
     file.messages.push_back(fmt::format("cannot read the GPU core dump {}: {}", name, error.what()));

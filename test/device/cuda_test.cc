@@ -59,7 +59,9 @@ TEST_F(FakeGpu, NothingIsAskedOfTheDriverByDefaultAndTheUsersVariablesStay) {
   EXPECT_THAT(variables("dump"),
               AllOf(HasSubstr("skip_global_memory"), Not(HasSubstr("skip_abort")), Not(HasSubstr("INJECTION"))));
   sandbox.environment["CUDA_ENABLE_COREDUMP_ON_EXCEPTION"] = "1";
-  for (const char* watch : {"dump", "launches"}) EXPECT_EQ(variables(watch), "CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1\n");
+  for (const char* watch : {"dump", "launches", "all"})
+    EXPECT_EQ(variables(watch), "CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1\n");
+  sandbox.environment.erase("CUDA_ENABLE_COREDUMP_ON_EXCEPTION");
   sandbox.environment["CUDA_INJECTION64_PATH"] = "profiler.so";
   EXPECT_THAT(variables("all"), EndsWith("\nCUDA_INJECTION64_PATH=profiler.so\n"));
 }
@@ -101,18 +103,12 @@ TEST_F(FakeGpu, UsersDumpIsReadAndKeptUnlessItIsAnothers) {
 }
 
 TEST_F(FakeGpu, DumpAndLaunchesNameTheLaunchThatFaulted) {
-  sandbox.environment["FAKE_DUMP"] = sandbox.home / "dump";
-  // A real dump whose warp had exited, and which so names no host thread; with the kernel of gpu_user.c.
-  std::string dump = read_file(real_dump("illegal"));
-  for (size_t place = 0; (place = dump.find("_Z7illegalPi", place)) != std::string::npos;)
-    dump.replace(place, 12, std::string("_Z4idlev\0\0\0\0", 12));
-  write_file(sandbox.home / "dump", dump);
-  EXPECT_THAT(run("all", "fails"), Contains(MatchesRegex("  launched from step at " + at("idle")))) << outcome;
+  EXPECT_THAT(run("all", "fails"), Contains(MatchesRegex("  launched from step at " + at("bad")))) << outcome;
 }
 
 TEST_F(FakeGpu, ProgramThatHandlesTheErrorGetsTheLaunchesSinceTheLastGoodSynchronisation) {
   EXPECT_THAT(run("launches", "fails"),
-              ElementsAre("CUDA_ERROR_ILLEGAL_ADDRESS, first returned by cuCtxSynchronize; the host stack is only "
+              ElementsAre("CUDA_ERROR_ILLEGAL_ADDRESS, seen in cuOther; the host stack is only "
                           "where the error was noticed",
                           StartsWith("launched since the last good"),
                           MatchesRegex("  illegal_load\\(int\\*\\), launched from step at " + at("bad")),
@@ -129,6 +125,15 @@ TEST_F(FakeGpu, ProgramThatHandlesTheErrorGetsTheLaunchesSinceTheLastGoodSynchro
   EXPECT_THAT(outcome.err, Not(HasSubstr(", after idle")));
 }
 
+TEST_F(FakeGpu, BlockingLaunchIsBlamedForItsOwnErrorAndAStubIsNoSite) {
+  sandbox.environment["CUDA_LAUNCH_BLOCKING"] = "1";
+  run("launches", "streams");
+  EXPECT_THAT(outcome.err, HasSubstr("CUDA_ERROR_ILLEGAL_ADDRESS, after a graph, launched from use_streams"));
+  run("launches", "stub");
+  EXPECT_THAT(outcome.err,
+              ContainsRegex("Cause: [^\n]*illegal<int>[^\n]*, launched from launch_through_stub at " + at("stub")));
+}
+
 TEST_F(FakeGpu, LaunchWithoutLinesHasItsFunctionOrNothing) {
   sandbox.set("opal_stacktrace_probe_cuda_watch", "launches");
   for (const auto& [option, site] :
@@ -141,9 +146,9 @@ TEST_F(FakeGpu, LaunchWithoutLinesHasItsFunctionOrNothing) {
 
 TEST_F(FakeGpu, EachStreamIsSynchronisedAloneAndACaptureLaunchesNothing) {
   const Words lines = run("launches", "streams");
-  ASSERT_THAT(lines, SizeIs(5)) << outcome;
+  ASSERT_THAT(lines, SizeIs(6)) << outcome;
   EXPECT_THAT(Words(lines.begin() + 2, lines.end()),
-              ElementsAre(StartsWith("  other_threads()"), StartsWith("  goes_on()"),
+              ElementsAre(StartsWith("  other_threads()"), StartsWith("  goes_on()"), StartsWith("  beside()"),
                           MatchesRegex("  a graph, launched from use_streams at " + at("graph"))));
 }
 

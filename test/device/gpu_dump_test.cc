@@ -54,7 +54,7 @@ TEST_F(GpuDump, HasCallersAndInlinedCallsWithAndWithoutDebugBuild) {
     EXPECT_THAT(
         report(name, "folded"),
         MatchesRegex("nested.*more_faults.cu:15\\);fetch_twice.*more_faults.cu:6\\);fetch.*more_faults.cu:5\\) 1\n"));
-    EXPECT_THAT(report(name), HasSubstr("SM 124, warp 1, lane 1; grid 1, launched by host thread 2"));
+    EXPECT_THAT(report(name), HasSubstr("SM 124, warp 1, lane 1; grid 1\n"));
   }
 }
 

@@ -8,7 +8,7 @@ using namespace rankstack;
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {  // NOLINT: libFuzzer's name
   try {
     for (const cuda::Fault& fault : cuda::read_core_dump(std::as_bytes(std::span(data, size))).faults) {
-      cuda::summarize(fault);
+      cuda::summarize({&fault, 1});
       cuda::describe(fault);
     }
   } catch (const std::runtime_error&) {

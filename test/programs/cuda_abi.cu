@@ -9,6 +9,7 @@ using namespace rankstack::mca::probe_cuda;
 
 #define SAME_PLACE(ours, member, theirs, their_member) static_assert(offsetof(ours, member) == offsetof(theirs, their_member))
 
+SAME_PLACE(cupti::CallbackData, function, CUpti_CallbackData, functionName);
 SAME_PLACE(cupti::CallbackData, arguments, CUpti_CallbackData, functionParams);
 SAME_PLACE(cupti::CallbackData, result, CUpti_CallbackData, functionReturnValue);
 SAME_PLACE(cupti::CallbackData, kernel, CUpti_CallbackData, symbolName);

@@ -23,6 +23,11 @@ int cuptiEnableCallback(uint32_t enable, void* handle, int domain, uint32_t id) 
   return 0;
 }
 
+int cuptiGetCallbackName(int domain, uint32_t id, const char** name) {
+  *name = id == 277 ? "cuMemcpyHtoDAsync_v2" : "cuOther";
+  return 0;
+}
+
 void fake_call_back(uint32_t id, const void* data) {
   if (is_enabled[id]) subscriber(NULL, 1, id, data);
 }
@@ -65,9 +70,10 @@ int fake_call(uint32_t id, const void* arguments, const char* kernel, int waits)
     uint64_t context;
     uint32_t context_id;
     uint64_t* kept;
-  } data = {0, "", arguments, &error, kernel, 1, 1, &kept};
+  } data = {0, id == 277 ? "cuMemcpyHtoDAsync_v2" : "cuOther", arguments, &error, kernel, 1, 1, &kept};
   if (call_back != NULL) call_back(id, &data);
   is_failing |= kernel != NULL && strstr(kernel, "illegal") != NULL;
+  waits |= getenv("CUDA_LAUNCH_BLOCKING") != NULL;
   if (waits && is_failing && error == 0) dump_if_asked();
   if (waits && is_failing) error = 700;
   data.is_exit = 1;

@@ -19,6 +19,8 @@ int fake_call(uint32_t id, const void* arguments, const char* kernel, int waits)
 enum { launch = 307, launch_per_thread = 442, launch_configured = 652, launch_graph = 514 };
 enum { wait_for_all = 17, wait_for_stream = 126, wait_per_thread = 440, begin_capture = 539, end_capture = 497 };
 
+enum { copy_to_gpu = 277 };
+
 static const char* how;
 static int is(const char* name) { return strcmp(how, name) == 0; }
 
@@ -37,6 +39,17 @@ __attribute__((noinline)) static void step(void) {
   for (int count = 0; count < (is("many") ? 99 : 2); count++) cudaLaunchKernel(launch, "_Z4idlev", 0); /* @idle */
 }
 
+/* nvcc gives the stub of a template or a static kernel the kernel's name without its parameters. */
+__attribute__((noinline)) static void illegal(void) {
+  cudaLaunchKernel(launch, "_ZN2ns7illegalIiEEvPT_", 0);
+  __asm__ volatile("");
+}
+
+__attribute__((noinline)) static void launch_through_stub(void) {
+  illegal(); /* @stub */
+  __asm__ volatile("");
+}
+
 static void* launch_on_own_stream(void* unused) {
   cudaLaunchKernel(launch_per_thread, "_Z13other_threadsv", 0);
   return unused;
@@ -53,6 +66,7 @@ static void use_streams(void) {
   wait_for(wait_for_stream, 0x1000);
   wait_for(begin_capture, 0x1000);
   cudaLaunchKernel(launch, "_Z8capturedv", 0x1000);
+  cudaLaunchKernel(launch, "_Z6besidev", 0x2000);
   wait_for(end_capture, 0x1000);
   cudaLaunchKernel(launch_graph, "illegal", 0x1000); /* @graph */
 }
@@ -97,7 +111,8 @@ int main(int argc, char** argv) {
   if (is("streams")) use_streams();
   if (is("once")) cudaLaunchKernel(launch, "_Z12illegal_loadPi", 0); /* @once */
   if (is("fails") || is("many") || is("recovers")) step();
-  const int error = fake_call(wait_for_all, NULL, NULL, 1);
+  if (is("stub")) launch_through_stub();
+  const int error = fake_call(is("once") ? copy_to_gpu : wait_for_all, NULL, NULL, 1);
   cudaLaunchKernel(launch, "_Z5laterv", 0);
   if (error != 0 && !is("recovers")) exit(1);
   return is("gives_up") ? 3 : 0;

@@ -175,7 +175,10 @@ class DeviceReader {
     fault.thread = {block.index, lane.thread, warp.id, lane.id, static_cast<int>(lanes.size())};
     // A lane has gone on from its fault, or has just been through the call of assert or the trap.
     const uint64_t lanes_own = was_executed_before(lane) ? lane.pc - 1 : lane.pc;
-    fault.addresses = {warp.has_error_pc != 0 ? warp.error_pc : lanes_own};
+    fault.addresses = {lanes_own};
+    if (multiprocessor.has_error_pc != 0 && multiprocessor.exception == lane.exception)
+      fault.addresses = {multiprocessor.error_pc};
+    if (warp.has_error_pc != 0) fault.addresses = {warp.error_pc};
     // Its callers are those of the fault only if it is still in that function.
     if (locate(fault.addresses[0]).symbol_start == locate(lanes_own).symbol_start) add_callers(lanes[0], fault);
     add(std::move(fault));
@@ -204,10 +207,7 @@ class DeviceReader {
     }
     for (const uint64_t address : fault.addresses) fault.places.push_back(locate(address));
     const auto grid = fault.thread ? grids_.find(fault.grid) : grids_.end();
-    if (grid != grids_.end()) {
-      fault.kernel = locate(grid->second.entry).symbol;
-      fault.host_thread = grid->second.host_thread;
-    }
+    if (grid != grids_.end()) fault.kernel = locate(grid->second.entry).symbol;
     if (const Cubin* cubin = fault.addresses.empty() ? nullptr : cubin_at(fault.addresses.back());
         cubin != nullptr && fault.kernel.empty()) {
       fault.kernel = cubin->kernel_at(fault.addresses.back());
@@ -244,9 +244,11 @@ CoreDump read_core_dump(Bytes bytes) {
   const std::vector<Row> devices = file.rows<DeviceRow>(Part::devices);
   if (devices.empty()) throw std::runtime_error("it has no table of GPUs");
   CoreDump dump;
-  for (const bool takes_traps : {false, true}) {
-    for (const Row& device : devices) DeviceReader(file, device, dump).add_faults(takes_traps);
-    if (!dump.faults.empty()) break;
+  for (const Row& device : devices) {
+    DeviceReader reader(file, device, dump);
+    const size_t known = dump.faults.size();
+    reader.add_faults(false);
+    if (dump.faults.size() == known) reader.add_faults(true);
   }
   // Those with a thread tell the most.
   std::ranges::stable_partition(dump.faults, [](const Fault& fault) { return fault.thread.has_value(); });

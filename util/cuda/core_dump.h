@@ -30,7 +30,6 @@ struct Fault {
   std::string gpu_name;
   std::string kernel;  // empty if it is not known
   uint64_t grid = 0;   // 0 likewise
-  int host_thread = 0;
   // Of the first.
   uint32_t multiprocessor = 0;
   std::optional<Thread> thread;  // unless the warp had exited
@@ -41,7 +40,7 @@ struct Fault {
 
 struct CoreDump {
   std::vector<Fault> faults;
-  std::set<int> host_threads;  // that made its contexts or launched its grids
+  std::set<int> host_threads;  // of its process; on an H100 they were not those that had launched the grids
 };
 
 // These throw std::runtime_error, with a clause such as "it is cut short".

@@ -93,7 +93,7 @@ std::vector<Row> DumpFile::rows(Part part, const Row& owner, size_t least_size) 
 
 std::string DumpFile::string(uint64_t offset) const { return std::string(dwarf::string_at(strings_, offset)); }
 
-bool holds_code(Bytes image, uint64_t address) {
+bool holds_code(Bytes image, uint64_t address) try {
   const SectionHeaders headers(image);
   for (uint64_t index = 1; index < headers.count(); ++index) {
     const Elf64_Shdr section = headers.at(index);
@@ -102,6 +102,8 @@ bool holds_code(Bytes image, uint64_t address) {
       return true;
   }
   return false;
+} catch (const std::runtime_error&) {
+  throw std::runtime_error("the code in it is damaged");
 }
 
 }  // namespace rankstack::cuda

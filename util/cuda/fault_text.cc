@@ -35,12 +35,15 @@ std::string name_thread(const Thread& thread) {
   return fmt::format("block ({}) thread ({})", fmt::join(thread.block, ","), fmt::join(thread.thread, ","));
 }
 
-std::string summarize(const Fault& fault) {
+std::string summarize(std::span<const Fault> faults) {
+  const Fault& fault = faults[0];
   std::string text = heading(fault);
   if (fault.thread) {
     text += ", " + name_thread(*fault.thread) + (fault.thread->active_lanes > 1 ? " or another of its warp" : "");
   }
-  return text + innermost_place(fault);
+  const size_t others = faults.size() - 1;
+  return text + innermost_place(fault) +
+         (others == 0 ? "" : fmt::format("; and {} more fault{}", others, others == 1 ? "" : "s"));
 }
 
 std::vector<std::string> describe(const Fault& fault) {
@@ -67,8 +70,7 @@ std::vector<std::string> describe(const Fault& fault) {
     if (thread->active_lanes > 1) where += fmt::format(", the first of {} active lanes", thread->active_lanes);
   }
   if (fault.warps > 1) where += fmt::format("; {} warps failed there in all", fault.warps);
-  if (fault.host_thread != 0)
-    where += fmt::format("; grid {}, launched by host thread {}", fault.grid, fault.host_thread);
+  if (fault.grid != 0) where += fmt::format("; grid {}", fault.grid);
   return lines;
 }
 

@@ -1,6 +1,7 @@
 // A GPU's fault in words.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,8 +9,8 @@
 
 namespace rankstack::cuda {
 
-// One clause, with the exception, the GPU, the kernel, the thread and the line.
-std::string summarize(const Fault& fault);
+// One clause, with the exception, the GPU, the kernel, the thread and the line of the first. There must be one.
+std::string summarize(std::span<const Fault> faults);
 
 // A few lines, with the whole stack.
 std::vector<std::string> describe(const Fault& fault);

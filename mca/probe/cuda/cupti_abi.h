@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace rankstack::mca::probe_cuda::cupti {
 
@@ -24,6 +25,7 @@ struct CallbackData {
 using Callback = void (*)(void* own, int domain, uint32_t id, const CallbackData* call);
 using Subscribe = int (*)(void** subscriber, Callback callback, void* own);
 using EnableCallback = int (*)(uint32_t enable, void* subscriber, int domain, uint32_t id);
+using GetCallbackName = int (*)(int domain, uint32_t id, const char** name);
 
 inline constexpr uint64_t legacy_stream = 1;
 inline constexpr uint64_t per_thread_stream = 2;
@@ -38,7 +40,6 @@ enum class Role : uint8_t {
   ends_capture,
   waits_for_context,
   waits_for_stream,
-  may_tell_of_error,
 };
 
 struct Function {
@@ -54,24 +55,21 @@ inline constexpr std::array functions{
     Function{"cuLaunchCooperativeKernel", 477, 478, Role::launches, 40},
     Function{"cuLaunchKernelEx", 652, 653, Role::launches_configured},
     Function{"cuGraphLaunch", 514, 515, Role::launches_graph, 8},
-    Function{"cuStreamBeginCapture", 495, 496, Role::begins_capture},
-    Function{"cuStreamBeginCapture_v2", 539, 540, Role::begins_capture},
-    Function{"cuStreamBeginCaptureToGraph", 720, 721, Role::begins_capture},
-    Function{"cuStreamEndCapture", 497, 498, Role::ends_capture},
+    Function{"cuStreamBeginCapture", 495, 496, Role::begins_capture, 0},
+    Function{"cuStreamBeginCapture_v2", 539, 540, Role::begins_capture, 0},
+    Function{"cuStreamBeginCaptureToGraph", 720, 721, Role::begins_capture, 0},
+    Function{"cuStreamEndCapture", 497, 498, Role::ends_capture, 0},
     Function{"cuCtxSynchronize", 17, 0, Role::waits_for_context},
     Function{"cuCtxSynchronize_v2", 800, 0, Role::waits_for_context},
     Function{"cuStreamSynchronize", 126, 440, Role::waits_for_stream, 0},
     Function{"cuStreamQuery", 125, 439, Role::waits_for_stream, 0},
     Function{"cuMemcpyDtoH_v2", 278, 398, Role::waits_for_stream},
-    Function{"cuEventSynchronize", 121, 0, Role::may_tell_of_error},
-    Function{"cuEventQuery", 120, 0, Role::may_tell_of_error},
-    Function{"cuMemcpy", 305, 408, Role::may_tell_of_error},
-    Function{"cuMemcpyAsync", 306, 418, Role::may_tell_of_error},
-    Function{"cuMemcpyHtoD_v2", 276, 397, Role::may_tell_of_error},
-    Function{"cuMemcpyDtoHAsync_v2", 279, 422, Role::may_tell_of_error},
-    Function{"cuMemAlloc_v2", 243, 0, Role::may_tell_of_error},
-    Function{"cuMemFree_v2", 245, 0, Role::may_tell_of_error},
 };
+
+// Others that return the GPU's error. Those that the runtime calls for every launch are left out, for their cost.
+inline constexpr std::array<std::string_view, 10> watched_families{
+    "cuMem",         "cuEvent",      "cuStreamWait",  "cuStreamCreate", "cuStreamDestroy",
+    "cuGraphUpload", "cuModuleLoad", "cuLibraryLoad", "cuLaunchHost",   "cuGraphInstantiate"};
 
 struct Error {
   int number;

@@ -57,7 +57,8 @@ class GpuTeller {
     std::array<char, 96> driver{};
     nvml_.driver(driver.data(), driver.size() - 1);
     unsigned count = 0;
-    nvml_.count(&count);
+    if (const int error = nvml_.count(&count))
+      return findings_.say(fmt::format("NVML cannot count the GPUs: {}", nvml_.describe(error)));
     findings_.facts.insert({{"driver", driver.data()}, {"gpus", count}});
     if (is_check_)
       findings_.say(fmt::format("driver {}, {} GPU{}", driver.data(), count == 0 ? "no" : std::to_string(count),
@@ -83,7 +84,7 @@ class GpuTeller {
     std::array<char, 128> model{};
     nvml::PciInfo pci{};
     if (const int error = nvml_.name(gpu, model.data(), model.size() - 1)) return tell_of_error(index, error);
-    nvml_.pci(gpu, &pci);
+    if (const int error = nvml_.pci(gpu, &pci)) return tell_of_error(index, error);
     const std::string address = fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
     // CUDA numbers its GPUs otherwise.
     const std::string name = fmt::format("the {} at {}", model.data(), address);

@@ -32,11 +32,24 @@ std::unique_ptr<Launches> copy_launches(const Subject& process) {
   return nullptr;
 }
 
+// Without its scopes, its result and all that is in brackets, which a stub's name has in another form or not at all.
+std::string bare_name(std::string_view function) {
+  std::string name;
+  int depth = 0;
+  for (const char letter : function) {
+    depth += letter == '<' || letter == '(' ? 1 : 0;
+    if (depth == 0) name += letter;
+    depth -= letter == '>' || letter == ')' ? 1 : 0;
+  }
+  name = safe::first(name, name.find("\u2039"));  // nvcc's own angle bracket
+  return name.substr(name.find_last_of(": ") + 1);
+}
+
 // The runtime is linked into the program, with a stub for each kernel that has the kernel's own name.
 bool is_way_to_driver(std::string_view function, std::string_view kernel) {
   const auto has = [&](std::string_view part) { return function.find(part) != std::string_view::npos; };
-  return function == kernel || function.starts_with("libcudart_static_") || function.starts_with("__cuda") ||
-         has("__device_stub_") || has("cudaLaunch") || has("cudaGraphLaunch");
+  return (!kernel.empty() && bare_name(function) == bare_name(kernel)) || function.starts_with("libcudart_static_") ||
+         function.starts_with("__cuda") || has("__device_stub_") || has("cudaLaunch") || has("cudaGraphLaunch");
 }
 
 class SiteFinder {
@@ -90,9 +103,9 @@ std::optional<LaunchHistory> read_launches(const Subject& process, bool has_fail
   if (!launches) return std::nullopt;
   LaunchHistory history{.is_followed = launches->is_following != 0};
   const auto* error = std::ranges::find(cupti::lasting_errors, launches->error, &cupti::Error::number);
-  const auto* function = std::ranges::find(cupti::functions, launches->error_seen_by, &cupti::Function::id);
   if (error != cupti::lasting_errors.end()) history.error = error->name;
-  if (function != cupti::functions.end()) history.seen_by = function->name;
+  launches->error_seen_by.back() = '\0';
+  history.seen_by = launches->error_seen_by.data();
   if (history.error.empty() && !has_failed) return history;
 
   std::vector<const LaunchSite*> sites;
@@ -103,7 +116,7 @@ std::optional<LaunchHistory> read_launches(const Subject& process, bool has_fail
     LaunchSite& site = launches->sites[place];
     site.kernel.back() = '\0';
     const std::string kernel = dwarf::demangle(site.kernel.data());
-    history.pending.push_back({kernel.empty() && launch.is_graph == 0 ? "a kernel" : kernel, launch.thread});
+    history.pending.push_back({kernel.empty() && launch.is_graph == 0 ? "a kernel" : kernel});
     sites.push_back(&site);
   }
   history.may_lack_older = launches->dropped.number != launches->dropped.finished;

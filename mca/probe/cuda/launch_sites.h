@@ -12,8 +12,7 @@ namespace rankstack::mca::probe_cuda {
 
 struct PendingLaunch {
   std::string kernel;  // empty for a graph
-  int thread = 0;
-  std::string site;  // such as "step at solver.cu:112"; empty if it is not known
+  std::string site;    // such as "step at solver.cu:112"; empty if it is not known
 };
 
 struct LaunchHistory {

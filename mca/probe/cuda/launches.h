@@ -13,8 +13,7 @@ struct Launch {
   uint64_t finished;  // equal to the number once a synchronisation has shown that it went well
   uint64_t context;
   uint64_t stream;
-  int32_t thread;
-  uint32_t is_graph;
+  uint64_t is_graph;
 };
 
 // Unwinding at the launch would cost many times as much as copying the stack.
@@ -30,11 +29,12 @@ struct Launches {
   static constexpr const char* symbol = "rankstack_cuda_launches_1";
 
   uint64_t count;
-  // The latest that was overwritten before it was known to have finished. Its stream is 0 if they were of several.
+  // The latest that was overwritten before it was known to have finished. If there were several, its stream or
+  // its context is 0 where they differed.
   Launch dropped;
   int32_t error;  // the first lasting one; no launch is kept after that
-  uint32_t error_seen_by;
-  uint64_t is_following;
+  uint32_t is_following;
+  std::array<char, 64> error_seen_by;
   std::array<Launch, capacity> ring;
   std::array<LaunchSite, capacity> sites;
 };

@@ -28,11 +28,14 @@ void ask_for_dump() {
 void prepare(const Parameters& parameters, const char* library_folder) {
   std::string_view wish;
   Parameters::for_each_of(manifest, [&](const Parameter& parameter) { wish = parameters.text(parameter); });
-  const char* users_wish = getenv(dump_switch);
-  if ((wish == "dump" || wish == "all") && users_wish == nullptr) ask_for_dump();
+  const auto is_on = [](const char* name) {
+    const char* value = getenv(name);
+    return value != nullptr && value != std::string_view("0");
+  };
   // The driver writes no dump while CUPTI is in use.
-  const bool has_users_dump = users_wish != nullptr && users_wish != std::string_view("0");
-  if ((wish == "launches" && !has_users_dump) || wish == "all") {
+  const bool has_users_dump = is_on(dump_switch) || is_on("CUDA_ENABLE_USER_TRIGGERED_COREDUMP");
+  if ((wish == "dump" || wish == "all") && getenv(dump_switch) == nullptr) ask_for_dump();
+  if ((wish == "launches" || wish == "all") && !has_users_dump) {
     setenv("CUDA_INJECTION64_PATH", safe::Path(library_folder, "/rankstack/", tracker_name, ".so").c_str(), 0);
   }
 }

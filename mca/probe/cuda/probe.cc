@@ -32,8 +32,7 @@ void blame_gpu(const std::string& cause, Member& member) {
 std::string name_launches(const cuda::Fault& fault, const LaunchHistory& history) {
   std::set<std::string> sites;
   for (const PendingLaunch& launch : history.pending) {
-    const bool is_its_thread = fault.host_thread == 0 || fault.host_thread == launch.thread;
-    if (!is_its_thread || (!launch.kernel.empty() && launch.kernel != fault.kernel)) continue;
+    if (!launch.kernel.empty() && launch.kernel != fault.kernel) continue;
     sites.insert((launch.site.empty() ? "an unknown place" : launch.site) +
                  (launch.kernel.empty() ? ", in a graph" : ""));
   }
@@ -49,11 +48,9 @@ void tell_of_dump(const cuda::CoreDump& dump, const LaunchHistory& history, Memb
     for (std::string& line : cuda::describe(fault)) findings.say(std::move(line));
     if (std::string line = name_launches(fault, history); !line.empty()) findings.say(std::move(line));
   }
-  if (dump.faults.size() > most_faults)
-    findings.say(fmt::format("warps failed in {} more places", dump.faults.size() - most_faults));
 
   const cuda::Fault& first = dump.faults[0];
-  blame_gpu(cuda::summarize(first), member);
+  blame_gpu(cuda::summarize(dump.faults), member);
   findings.facts.insert(
       {{"exception", first.exception}, {"gpu", first.gpu}, {"kernel", first.kernel}, {"warps", first.warps}});
   if (first.thread) {
@@ -81,8 +78,8 @@ void tell_of_launches(const LaunchHistory& history, Member& member) {
   blame_gpu(fmt::format("the GPU failed with {}{}", history.error, is_certain ? ", after " + kinds[0].first : ""),
             member);
 
-  findings.say(fmt::format("{}, first returned by {}; the host stack is only where the error was noticed",
-                           history.error, history.seen_by));
+  findings.say(fmt::format("{}, seen in {}; the host stack is only where the error was noticed", history.error,
+                           history.seen_by));
   findings.say(kinds.empty() && !history.may_lack_older
                    ? "no kernel was launched since the last good synchronisation"
                    : "launched since the last good synchronisation, the oldest first:");
@@ -99,8 +96,10 @@ void tell_of_launches(const LaunchHistory& history, Member& member) {
 // own files into the same ranges. Others reserve addresses too.
 void tell_of_address(Member& member) {
   constexpr uint64_t unit = 2 << 20;
+  if (!member.address) return;
+  const uint64_t address = *member.address;
   const std::span regions = member.subject.space.regions();
-  const process::Region* region = member.address ? member.subject.space.region_at(*member.address) : nullptr;
+  const process::Region* region = member.subject.space.region_at(address);
   if (region == nullptr || region->readable || !region->path.empty() || region->start % unit != 0 ||
       region->end % unit != 0)
     return;
@@ -109,7 +108,7 @@ void tell_of_address(Member& member) {
            other.path.find("/dev/nvidia") != std::string::npos;
   };
   if (std::ranges::any_of(regions, borders_on_driver)) {
-    member.cause = fmt::format("{:#x} is an address of GPU memory, which the host cannot reach", *member.address);
+    member.cause = fmt::format("{:#x} is an address of GPU memory, which the host cannot reach", address);
     member.findings.say("the address is the GPU's: copy the data first, or give it only to a library that knows CUDA");
   } else {
     member.findings.say("the address is reserved but closed to the host, as those of GPU memory are");

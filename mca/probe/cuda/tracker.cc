@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 
 #include "config.h"
@@ -12,6 +13,7 @@
 #include "mca/probe/cuda/launches.h"
 #include "util/process/own_stack.h"
 #include "util/safe/strings.h"
+#include "util/safe/text.h"
 
 namespace rankstack::mca::probe_cuda {
 
@@ -23,8 +25,16 @@ using cupti::Role;
 using std::atomic_ref;
 
 thread_local int own_thread;
-// Launches then only go into a graph.
-thread_local int open_captures;
+// With CUDA_LAUNCH_BLOCKING, a kernel has finished when its launch returns.
+bool are_launches_blocking;
+// Launches on these only go into a graph.
+std::array<std::atomic<uint64_t>, 16> captured_streams;
+
+void replace_captured(uint64_t old_stream, uint64_t new_stream) {
+  for (std::atomic<uint64_t>& place : captured_streams) {
+    if (uint64_t expected = old_stream; place.compare_exchange_strong(expected, new_stream)) return;
+  }
+}
 
 int thread_id() { return own_thread != 0 ? own_thread : own_thread = gettid(); }
 
@@ -53,13 +63,16 @@ uint64_t stream_of(const cupti::Function& function, uint32_t id, const cupti::Ca
   const uint64_t earlier = atomic_ref(launch.number).exchange(0);
   if (earlier > atomic_ref(launch.finished).load()) {
     Launch& dropped = launches.dropped;
-    const bool are_mixed = dropped.number != dropped.finished && dropped.stream != launch.stream;
-    dropped = {.number = earlier, .context = launch.context, .stream = are_mixed ? 0 : launch.stream};
+    const auto common = [&](uint64_t so_far, uint64_t added) {
+      return dropped.number == dropped.finished || so_far == added ? added : 0;
+    };
+    dropped = {.number = earlier,
+               .context = common(dropped.context, launch.context),
+               .stream = common(dropped.stream, launch.stream)};
   }
 
   launch.context = call.context;
   launch.stream = stream;
-  launch.thread = thread_id();
   launch.is_graph = is_graph;
   const char* kernel = !is_graph && call.kernel != nullptr ? call.kernel : "";
   const size_t length = strnlen(kernel, site.kernel.size() - 1);
@@ -84,14 +97,12 @@ void note_finished(uint64_t context, uint64_t stream, uint64_t last) {
   mark(launches.dropped);
 }
 
+bool is_lasting(int error) { return std::ranges::count(cupti::lasting_errors, error, &cupti::Error::number) != 0; }
+
 // A program that handles the error and exits would otherwise get no report.
-void note_error(int error, uint32_t id) {
-  int none = 0;
-  if (std::ranges::count(cupti::lasting_errors, error, &cupti::Error::number) == 0 ||
-      !atomic_ref(launches.error).compare_exchange_strong(none, error)) {
-    return;
-  }
-  launches.error_seen_by = id;
+void note_error(const cupti::CallbackData& call) {
+  if (int none = 0; !atomic_ref(launches.error).compare_exchange_strong(none, *call.result)) return;
+  safe::Text(launches.error_seen_by) << (call.function != nullptr ? call.function : "the driver");
   void* agent = dlopen(AGENT_SONAME, RTLD_LAZY | RTLD_NOLOAD);
   if (void* tell = agent != nullptr ? dlsym(agent, "rankstack_note_gpu_failure") : nullptr)
     reinterpret_cast<void (*)()>(tell)();
@@ -101,29 +112,55 @@ bool is_launch(Role role) {
   return role == Role::launches || role == Role::launches_configured || role == Role::launches_graph;
 }
 
-void on_call(void* /*own*/, int /*domain*/, uint32_t id, const cupti::CallbackData* call) {
-  const auto* function = std::ranges::find_if(
+const cupti::Function* function_of(uint32_t id) {
+  const auto* found = std::ranges::find_if(
       cupti::functions, [&](const cupti::Function& each) { return each.id == id || each.per_thread_id == id; });
-  if (function == cupti::functions.end() || atomic_ref(launches.error).load(std::memory_order_relaxed) != 0) return;
-  const Role role = function->role;
-  uint64_t& number = *call->kept_until_exit;
-  if (call->is_exit == 0) {
-    if (!is_launch(role)) number = atomic_ref(launches.count).load();
-    if (is_launch(role))
-      number =
-          open_captures > 0 ? 0 : note_launch(*call, stream_of(*function, id, *call), role == Role::launches_graph);
-    return;
-  }
+  return found != cupti::functions.end() ? found : nullptr;
+}
 
-  if (role == Role::ends_capture && open_captures > 0) --open_captures;
-  if (*call->result != 0) {
-    // A launch that was refused has not run.
-    if (is_launch(role) && number != 0) atomic_ref(launches.ring[number % Launches::capacity].finished) = number;
-    return note_error(*call->result, function->id);
+void on_exit_of(Role role, uint64_t stream, const cupti::CallbackData& call) {
+  const uint64_t number = *call.kept_until_exit;
+  const bool is_refused = *call.result != 0;
+  if (is_launch(role) && number != 0 && (is_refused || (are_launches_blocking && role != Role::launches_graph))) {
+    atomic_ref(launches.ring[number % Launches::capacity].finished) = number;
   }
-  if (role == Role::begins_capture) ++open_captures;
-  if (role == Role::waits_for_context) note_finished(call->context, 0, number);
-  if (role == Role::waits_for_stream) note_finished(call->context, stream_of(*function, id, *call), number);
+  if (role == Role::ends_capture) replace_captured(stream, 0);
+  if (is_refused) return;
+  if (role == Role::begins_capture) replace_captured(0, stream);
+  if (role == Role::waits_for_context) note_finished(call.context, 0, number);
+  if (role == Role::waits_for_stream) note_finished(call.context, stream, number);
+}
+
+void on_call(void* /*own*/, int /*domain*/, uint32_t id, const cupti::CallbackData* call) {
+  if (atomic_ref(launches.error).load(std::memory_order_relaxed) != 0) return;
+  // A launch that returns such an error may be its cause.
+  if (call->is_exit != 0 && *call->result != 0 && is_lasting(*call->result)) return note_error(*call);
+  const cupti::Function* function = function_of(id);
+  if (function == nullptr) return;
+  const uint64_t stream = stream_of(*function, id, *call);
+  if (call->is_exit != 0) return on_exit_of(function->role, stream, *call);
+
+  if (!is_launch(function->role)) {
+    *call->kept_until_exit = atomic_ref(launches.count).load();
+  } else if (std::ranges::count(captured_streams, stream, [](const auto& each) { return each.load(); }) != 0) {
+    *call->kept_until_exit = 0;
+  } else {
+    *call->kept_until_exit = note_launch(*call, stream, function->role == Role::launches_graph);
+  }
+}
+
+// An older CUPTI refuses the numbers that it does not know.
+void enable_callbacks(void* library, void* subscriber) {
+  const auto enable = reinterpret_cast<cupti::EnableCallback>(dlsym(library, "cuptiEnableCallback"));
+  const auto get_name = reinterpret_cast<cupti::GetCallbackName>(dlsym(library, "cuptiGetCallbackName"));
+  constexpr uint32_t most_functions = 1024;
+  for (uint32_t id = 1; id < most_functions && enable != nullptr && get_name != nullptr; ++id) {
+    const char* name = nullptr;
+    if (get_name(cupti::driver_domain, id, &name) != 0 || name == nullptr) continue;
+    const auto is_its = [&](std::string_view family) { return std::string_view(name).starts_with(family); };
+    if (function_of(id) == nullptr && std::ranges::none_of(cupti::watched_families, is_its)) continue;
+    if (enable(1, subscriber, cupti::driver_domain, id) == 0) launches.is_following = 1;
+  }
 }
 
 int is_cupti(dl_phdr_info* object, size_t /*size*/, void* /*unused*/) {
@@ -141,16 +178,10 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjection() {  // NOLINT
   }
   if (library == nullptr) return 1;
   const auto subscribe = reinterpret_cast<cupti::Subscribe>(dlsym(library, "cuptiSubscribe"));
-  const auto enable = reinterpret_cast<cupti::EnableCallback>(dlsym(library, "cuptiEnableCallback"));
-  void* subscriber = nullptr;
-  if (subscribe == nullptr || enable == nullptr || subscribe(&subscriber, on_call, nullptr) != 0) return 1;
-  // An older CUPTI refuses the functions that it does not know.
-  for (const cupti::Function& function : cupti::functions) {
-    for (const uint32_t id : {function.id, function.per_thread_id}) {
-      if (id != 0) enable(1, subscriber, cupti::driver_domain, id);
-    }
-  }
-  launches.is_following = 1;
+  const char* blocking = getenv("CUDA_LAUNCH_BLOCKING");
+  are_launches_blocking = blocking != nullptr && blocking == std::string_view("1");
+  if (void* subscriber = nullptr; subscribe != nullptr && subscribe(&subscriber, on_call, nullptr) == 0)
+    enable_callbacks(library, subscriber);
   return 1;
 }
 
