@@ -63,9 +63,8 @@ uint64_t stream_of(const cupti::Function& function, uint32_t id, const cupti::Ca
   const uint64_t earlier = atomic_ref(launch.number).exchange(0);
   if (earlier > atomic_ref(launch.finished).load()) {
     Launch& dropped = launches.dropped;
-    const auto common = [&](uint64_t so_far, uint64_t added) {
-      return dropped.number == dropped.finished || so_far == added ? added : 0;
-    };
+    const bool is_first = dropped.number == dropped.finished;
+    const auto common = [is_first](uint64_t so_far, uint64_t added) { return is_first || so_far == added ? added : 0; };
     dropped = {.number = earlier,
                .context = common(dropped.context, launch.context),
                .stream = common(dropped.stream, launch.stream)};
