@@ -2,7 +2,7 @@
 #   libsafe.a      in a signal handler: every folder named safe/
 #   libbase.a      in a rank, outside a handler: it needs libc only
 #   libreporter.a  in rankstack's own programs
-# Each layer's Makefile.inc adds its files to them.
+# Each folder's Makefile.inc adds its files to them.
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -I$(srcdir) -I$(srcdir)/mca/include -I$(srcdir)/opal/include \

@@ -9,7 +9,8 @@ AC_CANONICAL_HOST
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-pax -Wall -Werror])
 AM_SILENT_RULES([yes])
 
-AS_CASE([$host], [x86_64-*linux-gnu*], [], [AC_MSG_ERROR([rankstack runs on x86-64 Linux with glibc, not on $host])])
+AS_CASE([$host], [x86_64-*linux-gnu* | aarch64-*linux-gnu*], [],
+  [AC_MSG_ERROR([rankstack runs on x86-64 and AArch64 Linux with glibc, not on $host])])
 
 AC_PROG_CC
 AC_PROG_CXX

@@ -2,21 +2,7 @@
 if HAVE_GTEST
 check_PROGRAMS = %D%/rankstack-tests
 endif
-test_rankstack_tests_SOURCES = \
-  %D%/crash/c_interface_test.cc %D%/crash/death_test.cc %D%/crash/debug_info_test.cc %D%/crash/degrade_test.cc \
-  %D%/crash/fault_matrix_test.cc %D%/crash/neighbours_test.cc %D%/crash/sink_test.cc %D%/hang/patterns_test.cc \
-  %D%/hang/property_test.cc %D%/hang/records_test.cc %D%/hang/simulation.cc %D%/hang/simulation.h \
-  %D%/hang/tracking_test.cc %D%/hang/watchdog_test.cc %D%/job/cluster_test.cc %D%/job/command_test.cc \
-  %D%/job/endings_test.cc %D%/job/many_ranks_test.cc %D%/job/one_rank_test.cc %D%/job/parameters_test.cc \
-  %D%/job/snapshot_test.cc %D%/logs/addresses_test.cc %D%/logs/finding_test.cc %D%/logs/formats_test.cc \
-  %D%/logs/named_formats_test.cc %D%/logs/real_logs_test.cc %D%/support/generated.h %D%/support/hung_jobs.h \
-  %D%/support/jobs.cc %D%/support/jobs.h %D%/support/logs.h %D%/support/open_counter.h %D%/support/reports.cc \
-  %D%/support/reports.h %D%/support/sandbox.cc %D%/support/sandbox.h %D%/support/views.cc %D%/support/views.h \
-  %D%/unit/parameters_test.cc %D%/unit/stack_trace_test.cc %D%/unit/system_test.cc %D%/view/formats_test.cc \
-  %D%/view/inputs_test.cc %D%/view/verdict_test.cc %D%/crash/causes_test.cc %D%/crash/languages_test.cc \
-  %D%/crash/values_test.cc %D%/support/compilers.h %D%/unit/instruction_test.cc %D%/device/hwloc_test.cc \
-  %D%/device/real_verbs_test.cc %D%/device/verbs_test.cc %D%/support/probes.h %D%/device/cuda_test.cc \
-  %D%/device/gpu_dump_test.cc %D%/support/cuda.h
+test_rankstack_tests_SOURCES =
 test_rankstack_tests_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 test_rankstack_tests_LDADD = $(own_libraries) $(RE2_LIBS) $(GTEST_LIBS)
 test_rankstack_tests_DEPENDENCIES = $(own_archives)
@@ -54,3 +40,12 @@ clean-local:
 CLEANFILES += %D%/shard-*.log
 EXTRA_DIST += %D%/fuzz %D%/run %D%/soak %D%/bench %D%/programs %D%/device/check-gpu %D%/device/data %D%/view/data \
   %D%/support/compare_with_gdb.py %D%/support/gpu_dumps.py %D%/support/in-guest %D%/support/in-slurm %D%/support/make-guest %D%/support/two-hosts
+
+include test/crash/Makefile.inc
+include test/device/Makefile.inc
+include test/hang/Makefile.inc
+include test/job/Makefile.inc
+include test/logs/Makefile.inc
+include test/support/Makefile.inc
+include test/unit/Makefile.inc
+include test/view/Makefile.inc

@@ -1,0 +1,1 @@
+libsafe_a_SOURCES += %D%/sink.h
