@@ -43,7 +43,9 @@ EXTRA_DIST += %D%/fuzz %D%/run %D%/soak %D%/bench %D%/programs %D%/device/check-
 
 include test/crash/Makefile.inc
 include test/device/Makefile.inc
+include test/docs/Makefile.inc
 include test/hang/Makefile.inc
+include test/install/Makefile.inc
 include test/job/Makefile.inc
 include test/logs/Makefile.inc
 include test/support/Makefile.inc

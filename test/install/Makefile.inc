@@ -1,0 +1,1 @@
+test_rankstack_tests_SOURCES +=
