@@ -85,8 +85,9 @@ struct Request {
   int pid = 0;
   bool is_child = false;
   record::Event event;
-  ThreadState thread{};  // that is held; its id is 0 in a sample
-  uint64_t context = 0;  // the address of a crash's ucontext_t
+  ThreadState thread{};       // that is held; its id is 0 in a sample
+  uint64_t context = 0;       // the address of a crash's ucontext_t
+  safe::SignalSet blocked{};  // in the thread that aborts or exits
   std::array<char, 16> sender_name{};
   Exception exception{};
   // Found inside the process, by the component named.
