@@ -6,21 +6,21 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "mca/base/built_in.h"
 #include "mca/base/selection.h"
 #include "mca/base/sources.h"
+#include "mca/probe/preparation.h"
 #include "opal/agent/safe/config.h"
 #include "opal/node/identity.h"
 
 namespace rankstack::agent {
 namespace {
 
-// How the names of the variables start that the reporter gets besides its settings.
-constexpr std::array<std::string_view, 7> passed_on{
+// How the names of the variables start that the reporter gets besides its settings and those for its probes.
+constexpr std::array<std::string_view, 3> passed_on{
     "LD_LIBRARY_PATH=",  // on a cluster, its own libraries may come from a module
     "TMPDIR=",           // the cache of indexes lies there
-    node::baseline_variable,
-    // Its probes must see the node as the program's libraries do.
-    "HWLOC_", "SYSFS_PATH=", "RDMAV_DRIVERS=", "IBV_DRIVERS="};
+    node::baseline_variable};
 
 void choose_unwinders(const mca::Parameters& parameters) {
   const mca::Selection selection(parameters.text(mca::declared::backtrace));
@@ -81,10 +81,12 @@ void make_reporter_environment(const mca::Settings& settings, node::ReporterEnvi
   for (const mca::Setting& setting : settings.all()) {
     environment.settings_hash ^= fnv1a_hash(add(mca::variable_prefix, setting.name, '=', setting.value));
   }
+  const mca::Registry registry = mca::agent_registry();
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     const auto starts = [&](std::string_view start) { return variable.starts_with(start); };
-    if (count + 1 < environment.variables.size() && std::ranges::any_of(passed_on, starts)) add(variable);
+    const bool is_wanted = std::ranges::any_of(passed_on, starts) || mca::is_wanted_by_probes(variable, registry);
+    if (is_wanted && count + 1 < environment.variables.size()) add(variable);
   }
   environment.variables[count] = nullptr;
 }
