@@ -224,5 +224,16 @@ TEST(Chapel, IsLeftAloneIfItsUserWantsNoStackTraces) {
   }
 }
 
+TEST(Chapel, WishThatARunningProgramHasSetItselfCounts) {
+  for (const auto& [wish, is_on] : {std::pair("CHPL_RT_UNWIND=0", false), std::pair("CHPL_RT_UNWIND=1", true)}) {
+    Sandbox sandbox;
+    sandbox.environment["STAY"] = "1";
+    const int pid = sandbox.start({build("like_chapel.c", Mpi::none, {"-O2", "-g0"}), wish});
+    ASSERT_TRUE(eventually([&] { return fs::exists(sandbox.work / "ready"); }));
+    EXPECT_THAT(view_from(sandbox, {"rankstack", "snapshot", std::to_string(pid)}).groups,
+                ElementsAre(HasSubstr(is_on ? "relax jacobi.chpl:14" : "this_chpl3 > relax_chpl")));
+  }
+}
+
 }  // namespace
 }  // namespace rankstack::test

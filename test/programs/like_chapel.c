@@ -1,6 +1,9 @@
 /* Not from Chapel's compiler: a C program written to hold the tables that it emits, with names like those of its
  * generated code and its runtime. */
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #define APART __attribute__((noinline))
 
@@ -15,7 +18,13 @@ const char* const chpl_funSymTable[] = {"relax_chpl",        "relax",     "this_
 const int chpl_filenumSymTable[] = {2, 14, 1, 1502, 2, 1, 77, 5, 0, 0};
 const int32_t chpl_sizeSymTable = 8;
 
-APART void users_c_function(void) { *nowhere = 1; }
+APART void users_c_function(void) {
+  if (getenv("STAY") != NULL) {
+    fclose(fopen("ready", "w"));
+    pause();
+  }
+  *nowhere = 1;
+}
 
 #define CALLS(caller, callee) \
   APART void caller(void) {   \
@@ -32,7 +41,9 @@ CALLS(chpl_executable_init, chpl_gen_main)
 CALLS(qthread_wrapper, chpl_executable_init)
 /* NOLINTEND(readability-identifier-naming) */
 
-int main(void) {
+/* The runtime sets variables that are among its arguments too. */
+int main(int argc, char** argv) {
+  if (argc > 1) putenv(argv[1]);
   qthread_wrapper();
   return 0;
 }

@@ -26,9 +26,9 @@ Environment read_environment(const AddressSpace& space, int pid) {
   constexpr size_t most = 1 << 16;
   Environment environment;
   uint64_t list = 0;
-  space.read(find_variable(space, pid).value_or(0), list);
-  for (uint64_t index = 0, entry = 0; index < most && space.read(list + index * sizeof entry, entry) && entry != 0;
-       ++index) {
+  const auto read = [&](uint64_t address, uint64_t& word) { return space.read_now(address, &word, sizeof word); };
+  read(find_variable(space, pid).value_or(0), list);
+  for (uint64_t index = 0, entry = 0; index < most && read(list + index * sizeof entry, entry) && entry != 0; ++index) {
     const std::string text = space.read_string(entry, 4096);
     std::string_view value = text;
     const std::string_view name = safe::take_field(value, "=");

@@ -1,7 +1,6 @@
 // Names Chapel procedures from the tables that the compiler puts into a program for its runtime's own stack traces.
 // Each procedure has two entries in chpl_funSymTable, its names in C and in Chapel, and two in chpl_filenumSymTable, an
 // index into chpl_filenameTable and the line of its declaration. chpl_sizeSymTable counts entries.
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -9,8 +8,8 @@
 
 #include "mca/host/subject.h"
 #include "mca/language/chapel/manifest.h"
+#include "util/process/environment.h"
 #include "util/process/module_file.h"
-#include "util/process/proc_files.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::mca::language_chapel {
@@ -81,15 +80,9 @@ class Tables {
 
 // As Chapel's runtime reads it: by its first letter.
 bool is_turned_off(const Subject& subject) {
-  const std::string environment = subject.proc_fd >= 0
-                                      ? process::read_text("environ", subject.proc_fd)
-                                      : process::read_text(fmt::format("/proc/{}/environ", subject.pid));
-  constexpr std::string_view name = "CHPL_RT_UNWIND=";
-  for (std::string_view rest = environment; !rest.empty();) {
-    const std::string_view variable = safe::take_field(rest, {"\0", 1});
-    if (variable.starts_with(name)) return variable.find_first_of("0fFnN", name.size()) == name.size();
-  }
-  return false;
+  const process::Environment environment = process::read_environment(subject.space, subject.pid);
+  const auto wish = environment.find("CHPL_RT_UNWIND");
+  return wish != environment.end() && wish->second.find_first_of("0fFnN") == 0;
 }
 
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
