@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "mca/record/json_members.h"
 #include "mca/record/mpi_json.h"
 
@@ -178,8 +176,7 @@ std::string to_json_line(const Record& record) {
   if (!record.probes.empty()) object["probes"] = encode(record.probes);
   add_if_set(object, "notes", record.notes);
   // A reader knows the start of a line by its first member, even after one that was cut short.
-  const auto dump = [](const json& value) { return value.dump(-1, ' ', true, json::error_handler_t::replace); };
-  return fmt::format("{{\"host\":{},{}\n", dump(record.host), std::string_view(dump(object)).substr(1));
+  return fmt::format("{{\"host\":{},{}\n", to_text(record.host), std::string_view(to_text(object)).substr(1));
 }
 
 std::string pack(const ModuleFindings& findings) { return to_bytes(findings); }
@@ -209,8 +206,7 @@ void to_json(json& object, const Findings& findings) {
 }
 
 void from_json(const json& object, Findings& findings) {
-  const auto faults = optional_member<std::set<std::string>>(object, "faults");
-  for (const json& line : list(object, "lines")) findings.say(line, faults.contains(line));
+  findings.lines = finding_lines(object);
   for (const auto& fact : member(object, "facts").items()) {
     if (fact.value().is_string()) findings.facts[fact.key()] = fact.value().get<std::string>();
     if (fact.value().is_number_unsigned()) findings.facts[fact.key()] = fact.value().get<uint64_t>();

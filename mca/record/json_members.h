@@ -5,6 +5,9 @@
 
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <set>
+
+#include "mca/record/findings.h"
 
 namespace rankstack::record {
 
@@ -42,6 +45,17 @@ inline std::optional<size_t> index_member(const json& object, const char* name, 
 inline int64_t time_member(const json& object, const char* name, int64_t otherwise) {
   return static_cast<int64_t>(index_member(object, name, size_t{1} << 62).value_or(otherwise));
 }
+
+// Those of a probe, without its facts.
+inline std::vector<Finding> finding_lines(const json& object) {
+  const auto faults = optional_member<std::set<std::string>>(object, "faults");
+  std::vector<Finding> lines;
+  for (const json& line : list(object, "lines")) lines.push_back({line, faults.contains(line)});
+  return lines;
+}
+
+// On one line and in ASCII, whatever bytes a name has.
+inline std::string to_text(const json& value) { return value.dump(-1, ' ', true, json::error_handler_t::replace); }
 
 template <class T>
 json or_null(const std::optional<T>& value) {

@@ -138,7 +138,7 @@ json MpiEncoder::encode_process(const Mpi& mpi) {
   add_list(object, "calls", mpi.calls);
   add_list(object, "receives", mpi.receives);
   for (const auto& communicator : mpi.communicators) {
-    const std::string text = encode(*communicator).dump(-1, ' ', true, json::error_handler_t::replace);
+    const std::string text = to_text(encode(*communicator));
     object["communicators"].push_back(places_.try_emplace(text, places_.size()).first->second);
   }
   add_list(object, "traffic", mpi.traffic);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "mca/record/json.h"
 #include "mca/record/json_members.h"
 #include "mca/record/mpi_json.h"
 #include "util/safe/strings.h"
@@ -45,10 +44,8 @@ void read_values(const json& object, Process& process) {
 // No view shows facts, and a large job has many.
 std::vector<ProbeResult> read_probes(const json& object) {
   std::vector<ProbeResult> results;
-  for (const auto& each : member(object, "probes").items()) {
-    const Findings findings = each.value();
-    results.push_back({each.key(), {findings.lines}});
-  }
+  for (const auto& each : member(object, "probes").items())
+    results.push_back({each.key(), {finding_lines(each.value())}});
   return results;
 }
 

@@ -78,11 +78,7 @@ void HangMeeting::write(const std::string& name, std::string_view text) const {
 }
 
 std::vector<std::string> HangMeeting::entries() const {
-  std::vector<std::string> names;
-  safe::for_each_entry(fmt::format("/proc/self/fd/{}", folder_.get()).c_str(), [&](std::string_view name) {
-    if (!name.starts_with('.')) names.emplace_back(name);
-  });
-  return names;
+  return process::names_in(fmt::format("/proc/self/fd/{}", folder_.get()));
 }
 
 void HangMeeting::call_off() const { write(called_off_name, {}); }

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "mca/record/json.h"
+#include "mca/record/json_members.h"
 #include "opal/capture/probes.h"
 #include "opal/node/identity.h"
 #include "opal/render/finding_text.h"
@@ -43,7 +44,7 @@ std::string as_json(std::string_view host, const Results& results) {
     nlohmann::json& probe = object["probes"][result.probe] = result.findings;
     if (!result.unavailable.empty()) probe["unavailable"] = result.unavailable;
   }
-  return object.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + '\n';
+  return record::to_text(object) + '\n';
 }
 
 }  // namespace
