@@ -114,7 +114,9 @@ void note_abort(int code, bool is_fatal_error) {
 }
 
 // For the tracker of CUDA launches.
-extern "C" [[gnu::visibility("default")]] void rankstack_note_gpu_failure() { has_gpu_failed = true; }
+extern "C" [[gnu::visibility("default")]] void rankstack_note_gpu_failure(bool has_failed) {
+  has_gpu_failed = has_failed;
+}
 
 void exit_now(int status) {
   note_exit(status);

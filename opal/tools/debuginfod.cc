@@ -1,29 +1,24 @@
 #include "opal/tools/debuginfod.h"
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 #include <memory>
 
 #include "opal/tools/command.h"
+#include "util/process/shared_library.h"
 
 namespace rankstack::tools {
 namespace {
 
 // libdebuginfod is loaded only when it is wanted: it brings curl and some thirty more libraries.
-struct Client {
-  Client() {
-    void* library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) {
+struct Client : process::SharedLibrary {
+  Client() : SharedLibrary("libdebuginfod.so.1") {
+    if (connection == nullptr)
       print_message("DEBUGINFOD_URLS is set, but libdebuginfod.so.1 cannot be loaded, so no server is asked");
-      return;
-    }
-    find = reinterpret_cast<decltype(find)>(dlsym(library, "debuginfod_find_debuginfo"));
-    connection = reinterpret_cast<void* (*)()>(dlsym(library, "debuginfod_begin"))();
   }
 
-  int (*find)(void* connection, const char* build_id, int size, char** path) = nullptr;
-  void* connection = nullptr;
+  void* (*begin)() = find("debuginfod_begin");
+  int (*fetch)(void* connection, const char* build_id, int size, char** path) = find("debuginfod_find_debuginfo");
+  void* connection = problem() == nullptr ? begin() : nullptr;
 };
 
 }  // namespace
@@ -34,7 +29,7 @@ std::string fetch_from_debuginfod(const std::string& build_id) {
   static const Client client;
   char* path = nullptr;
   // A size of 0 says that the build ID is in hex.
-  if (client.connection == nullptr || !safe::ScopedFd(client.find(client.connection, build_id.c_str(), 0, &path))) {
+  if (client.connection == nullptr || !safe::ScopedFd(client.fetch(client.connection, build_id.c_str(), 0, &path))) {
     return {};
   }
   return std::unique_ptr<char, decltype(&std::free)>(path, std::free).get();

@@ -2,6 +2,7 @@
 // are real. `make check-gpu` has the tests with a GPU.
 #include "test/support/cuda.h"
 
+#include <elf.h>
 #include <unistd.h>
 
 namespace rankstack::test {
@@ -31,9 +32,9 @@ class FakeGpu : public testing::Test {
     return build("gpu_user.c", mpi, {"-O2", "-g", "-L" + driver.parent_path().native(), "-lcuda"});
   }
 
-  Words run(const std::string& watch, const std::string& how) {
+  Words run(const std::string& watch, const std::string& how, const std::string& next = "") {
     sandbox.set("opal_stacktrace_probe_cuda_watch", watch);
-    outcome = sandbox.run({"rankstack", "run", program(), how});
+    outcome = sandbox.run({"rankstack", "run", program(), how, next});
     return lines_of("cuda", outcome.err);
   }
 
@@ -102,6 +103,31 @@ TEST_F(FakeGpu, UsersDumpIsReadAndKeptUnlessItIsAnothers) {
   }
 }
 
+TEST_F(FakeGpu, RecordHasTheFactsOfEachFaultInADump) {
+  // EDITED: the lanes of one warp get another exception.
+  std::string dump = read_file(real_dump("many_warps"));
+  const auto read = [&](auto value, uint64_t offset) {
+    dump.copy(reinterpret_cast<char*>(&value), sizeof value, offset);
+    return value;
+  };
+  constexpr uint32_t table_of_lanes = SHT_LOUSER + 15;
+  constexpr uint64_t exception_in_lane = 32;
+  Elf64_Shdr lanes{};
+  for (uint64_t place = read(Elf64_Ehdr(), 0).e_shoff; lanes.sh_type != table_of_lanes; place += sizeof lanes)
+    lanes = read(lanes, place);
+  for (uint64_t row = 0; row < lanes.sh_size; row += lanes.sh_entsize)
+    dump.at(lanes.sh_offset + row + exception_in_lane) = 6;
+  write_file(sandbox.environment["FAKE_DUMP"] = sandbox.home / "two", dump);
+
+  sandbox.set("opal_stacktrace_output", "file");
+  run("dump", "fails");
+  nlohmann::json facts = only_record(sandbox)["processes"][0]["probes"]["cuda"]["facts"];
+  EXPECT_EQ(facts["faults"], 2) << facts;
+  EXPECT_THAT((Words{facts["exception"], facts["faults/1/exception"]}),
+              testing::UnorderedElementsAre("Warp Misaligned Address", "Warp Illegal Address"));
+  EXPECT_EQ(facts["warps"].get<int>() + facts["faults/1/warps"].get<int>(), 16);
+}
+
 TEST_F(FakeGpu, DumpAndLaunchesNameTheLaunchThatFaulted) {
   EXPECT_THAT(run("all", "fails"), Contains(MatchesRegex("  launched from step at " + at("bad")))) << outcome;
 }
@@ -161,6 +187,29 @@ TEST_F(FakeGpu, ProgramThatEndsWellOrWhoseGpuIsWellGetsNoWordOfIt) {
   EXPECT_THAT(run("launches", "crashes"), IsEmpty());
 }
 
+TEST_F(FakeGpu, ErrorIsForgottenOnceTheProgramHasRecovered) {
+  EXPECT_THAT(run("launches", "resets", "launch abort"), IsEmpty());
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("End of error"), Not(HasSubstr("GPU"))));
+  run("launches", "resets", "launch exit");
+  EXPECT_EQ(outcome.exit_code(), 3);
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_THAT(run("launches", "resets", "launch fault"),
+              ElementsAre(EndsWith("where the error was noticed"), StartsWith("launched since"),
+                          StartsWith("  after()"), StartsWith("  illegal_again()")));
+  run("launches", "resets", "fault");
+  EXPECT_THAT(outcome.err,
+              ContainsRegex("Cause: [^\n]*, after illegal_again\\(\\), launched from go_on at " + at("again")));
+}
+
+TEST_F(FakeGpu, ErrorBeforeAResetIsToldButNotBlamed) {
+  sandbox.environment["FAKE_RESET_IS_USELESS"] = "1";
+  for (const char* next : {"exit", "abort", "launch"}) {
+    EXPECT_THAT(run("launches", "resets", next),
+                AllOf(Contains(EndsWith("the program then reset the GPU")), Contains(StartsWith("  illegal_load"))));
+    EXPECT_THAT(outcome.err, Not(HasSubstr("Cause:")));
+  }
+}
+
 TEST_F(FakeGpu, ProfilerGetsCupti) {
   run("launches", "profiles");
   EXPECT_EQ(outcome.out, "0\n");
@@ -186,6 +235,19 @@ TEST_F(FakeGpu, HealthCheckShowsTheGpusAndFailsOnlyForOneThatIsBroken) {
   EXPECT_THAT(check("lost"), Contains("NVML's GPU 1 does not answer: GPU is lost [fault]"));
   EXPECT_EQ(outcome.exit_code(), 1);
   EXPECT_THAT(check("no_driver"), ElementsAre("no NVIDIA driver"));
+  EXPECT_EQ(outcome.exit_code(), 0);
+}
+
+TEST_F(FakeGpu, NvmlThatLacksAFunctionIsNotAnAbsentDriver) {
+  const auto check_with = [&](const char* flag) {
+    fs::copy(build("fake_cuda.c", Mpi::none, {"-DNVML", flag, "-shared", "-fPIC"}), sandbox.home / "libnvidia-ml.so.1",
+             fs::copy_options::overwrite_existing);
+    return check("nothing");
+  };
+  EXPECT_THAT(check_with("-DnvmlDeviceGetComputeRunningProcesses_v3=older"),
+              Contains(EndsWith("3.0 GiB of 80.0 GiB in use")));
+  EXPECT_THAT(check_with("-DnvmlDeviceGetName=older"),
+              Contains(MatchesRegex("NVML cannot start: .*undefined symbol: nvmlDeviceGetName")));
   EXPECT_EQ(outcome.exit_code(), 0);
 }
 

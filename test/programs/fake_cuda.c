@@ -58,7 +58,7 @@ static void dump_if_asked(void) {
 }
 
 /* `id` is CUPTI's number for the function. A kernel with "illegal" in its name fails, and the next call that `waits`
- * says so. */
+ * says so. A reset clears that, though none was tried on the H100. */
 int fake_call(uint32_t id, const void* arguments, const char* kernel, int waits) {
   uint64_t kept = 0;
   struct {
@@ -72,13 +72,16 @@ int fake_call(uint32_t id, const void* arguments, const char* kernel, int waits)
     uint64_t* kept;
   } data = {0, id == 277 ? "cuMemcpyHtoDAsync_v2" : "cuOther", arguments, &error, kernel, 1, 1, &kept};
   if (call_back != NULL) call_back(id, &data);
+  if (id == 545 && getenv("FAKE_RESET_IS_USELESS") == NULL) is_failing = error = 0;
   is_failing |= kernel != NULL && strstr(kernel, "illegal") != NULL;
   waits |= getenv("CUDA_LAUNCH_BLOCKING") != NULL;
   if (waits && is_failing && error == 0) dump_if_asked();
   if (waits && is_failing) error = 700;
   data.is_exit = 1;
+  int reset_result = 0;
+  if (id == 545) data.result = &reset_result;
   if (call_back != NULL) call_back(id, &data);
-  return error;
+  return *data.result;
 }
 #endif
 

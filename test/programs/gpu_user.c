@@ -19,7 +19,7 @@ int fake_call(uint32_t id, const void* arguments, const char* kernel, int waits)
 enum { launch = 307, launch_per_thread = 442, launch_configured = 652, launch_graph = 514 };
 enum { wait_for_all = 17, wait_for_stream = 126, wait_per_thread = 440, begin_capture = 539, end_capture = 497 };
 
-enum { copy_to_gpu = 277 };
+enum { copy_to_gpu = 277, reset = 545 };
 
 static const char* how;
 static int is(const char* name) { return strcmp(how, name) == 0; }
@@ -82,6 +82,18 @@ static int read_reserved_address(void) {
   return *(volatile char*)(start + 2 * unit);
 }
 
+/* What follows an error and a reset. */
+static int go_on(const char* next) {
+  step();
+  fake_call(wait_for_all, NULL, NULL, 1);
+  fake_call(reset, NULL, NULL, 0);
+  if (strstr(next, "launch") != NULL) cudaLaunchKernel(launch, "_Z5afterv", 0);
+  if (strstr(next, "fault") != NULL) cudaLaunchKernel(launch, "_Z13illegal_againv", 0); /* @again */
+  fake_call(wait_for_all, NULL, NULL, 1);
+  if (strstr(next, "abort") != NULL) abort();
+  return 3;
+}
+
 static void time_launches(void) {
   enum { count = 1000000 };
   const clock_t start = clock();
@@ -108,6 +120,7 @@ int main(int argc, char** argv) {
   for (int count = 0; count < 99; count++) cudaLaunchKernel(launch, "_Z7earlierv", 0);
   fake_call(wait_for_all, NULL, NULL, 1);
   if (is("crashes")) abort();
+  if (is("resets")) return go_on(argv[2]);
   if (is("streams")) use_streams();
   if (is("once")) cudaLaunchKernel(launch, "_Z12illegal_loadPi", 0); /* @once */
   if (is("fails") || is("many") || is("recovers")) step();

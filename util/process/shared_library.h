@@ -13,6 +13,7 @@ class SharedLibrary {
     if (handle_ == nullptr) problem_ = dlerror();
   }
 
+  bool is_loaded() const { return handle_ != nullptr; }
   // Why it cannot be used, or null.
   const char* problem() const { return problem_.empty() ? nullptr : problem_.c_str(); }
 
@@ -33,6 +34,8 @@ class SharedLibrary {
     if (found == nullptr && problem_.empty()) problem_ = dlerror();
     return {found};
   }
+  // Null in a version that lacks it.
+  Function find_optional(const char* symbol) const { return {is_loaded() ? dlsym(handle_, symbol) : nullptr}; }
 
  private:
   void* handle_;
@@ -43,4 +46,4 @@ class SharedLibrary {
 
 // Declares the library's function as a member of a class derived from SharedLibrary.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration
-#define RANKSTACK_FUNCTION(member, function) decltype(&::function) member = find(#function)
+#define RANKSTACK_LOOK_UP(member, function) decltype(&::function) member = find(#function)

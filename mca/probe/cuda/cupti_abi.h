@@ -40,6 +40,7 @@ enum class Role : uint8_t {
   ends_capture,
   waits_for_context,
   waits_for_stream,
+  resets,
 };
 
 struct Function {
@@ -64,6 +65,10 @@ inline constexpr std::array functions{
     Function{"cuStreamSynchronize", 126, 440, Role::waits_for_stream, 0},
     Function{"cuStreamQuery", 125, 439, Role::waits_for_stream, 0},
     Function{"cuMemcpyDtoH_v2", 278, 398, Role::waits_for_stream},
+    Function{"cuDevicePrimaryCtxReset", 389, 0, Role::resets},
+    Function{"cuDevicePrimaryCtxReset_v2", 545, 0, Role::resets},
+    Function{"cuCtxDestroy", 11, 0, Role::resets},
+    Function{"cuCtxDestroy_v2", 322, 0, Role::resets},
 };
 
 // Others that return the GPU's error. Those that the runtime calls for every launch are left out, for their cost.

@@ -29,27 +29,32 @@ struct Library : process::SharedLibrary {
   int (*pci)(void*, nvml::PciInfo*) = find("nvmlDeviceGetPciInfo_v3");
   int (*memory)(void*, nvml::Memory*) = find("nvmlDeviceGetMemoryInfo");
   int (*ecc)(void*, int, int, uint64_t*) = find("nvmlDeviceGetTotalEccErrors");
-  int (*users)(void*, unsigned*, nvml::Process*) = find("nvmlDeviceGetComputeRunningProcesses_v3");
+  int (*users)(void*, unsigned*, nvml::Process*) = find_optional("nvmlDeviceGetComputeRunningProcesses_v3");
 };
 
 class GpuTeller {
  public:
-  explicit GpuTeller(const Scene& scene) : is_check_(scene.occasion == Occasion::health_check), scene_(scene) {
-    for (const Member& member : scene.members) open_.merge(open_devices(member.subject).gpus);
-  }
+  GpuTeller(const Scene& scene, const std::set<std::string>& open)
+      : is_check_(scene.occasion == Occasion::health_check), scene_(scene), open_(open) {}
 
-  record::Findings tell() {
-    const int error = nvml_.problem() != nullptr ? nvml::driver_not_loaded : nvml_.start();
-    if (error == nvml::success) {
-      tell_of_all();
-    } else {
-      const bool is_absent = error == nvml::driver_not_loaded;
-      const std::string text =
-          is_absent ? "no NVIDIA driver" : fmt::format("NVML cannot start: {}", nvml_.describe(error));
-      findings_.facts["obstacle"] = nvml_.problem() != nullptr ? nvml_.problem() : text;
-      if (is_check_ || !is_absent) findings_.say(text);
+  // It is unavailable if the node has no driver.
+  record::Probed tell() {
+    const int error = nvml_.start != nullptr ? nvml_.start() : nvml::success;
+    if (!nvml_.is_loaded() || error == nvml::driver_not_loaded) {
+      constexpr const char* absent = "no NVIDIA driver";
+      findings_.facts["obstacle"] = nvml_.is_loaded() ? absent : nvml_.problem();
+      if (is_check_) findings_.say(absent);
+      return {.unavailable = absent, .node = std::move(findings_)};
     }
-    return std::move(findings_);
+    if (nvml_.problem() != nullptr || error != nvml::success) {
+      const std::string text =
+          fmt::format("NVML cannot start: {}", nvml_.problem() != nullptr ? nvml_.problem() : nvml_.describe(error));
+      findings_.facts["obstacle"] = text;
+      findings_.say(text);
+    } else {
+      tell_of_all();
+    }
+    return {.node = std::move(findings_)};
   }
 
  private:
@@ -119,7 +124,7 @@ class GpuTeller {
   std::string note_users(void* gpu, const std::string& address) {
     std::vector<nvml::Process> users(1024);
     auto count = static_cast<unsigned>(users.size());
-    users.resize(nvml_.users(gpu, &count, users.data()) == nvml::success ? count : 0);
+    users.resize(nvml_.users != nullptr && nvml_.users(gpu, &count, users.data()) == nvml::success ? count : 0);
     std::erase_if(users, [](const nvml::Process& user) { return user.memory == UINT64_MAX; });
     std::ranges::sort(users, std::greater(), &nvml::Process::memory);
     constexpr size_t most_named = 4;
@@ -138,7 +143,7 @@ class GpuTeller {
 
   bool is_check_;
   const Scene& scene_;
-  std::set<std::string> open_;
+  const std::set<std::string>& open_;
   Library nvml_;
   record::Findings findings_;
 };
@@ -146,16 +151,16 @@ class GpuTeller {
 }  // namespace
 
 void tell_of_gpus(Scene& scene) {
-  const auto [output, failure] =
-      process::run_isolated([&] { return record::pack(record::Probed{.node = GpuTeller(scene).tell()}); },
-                            scene.deadline.share(70), process::Streams::dropped);
-  if (failure.empty()) {
-    scene.findings = record::unpack_probed(output).node;
-  } else {
-    scene.findings.say("NVML " + failure, scene.occasion == Occasion::health_check);
-  }
-  if (!failure.empty() || !scene.findings.facts.contains("obstacle") || scene.occasion != Occasion::health_check)
-    tell_of_xids(scene);
+  const bool is_check = scene.occasion == Occasion::health_check;
+  std::set<std::string> open;
+  for (const Member& member : scene.members) open.merge(open_devices(member.subject).gpus);
+
+  const auto [output, failure] = process::run_isolated([&] { return record::pack(GpuTeller(scene, open).tell()); },
+                                                       scene.deadline.share(70), process::Streams::dropped);
+  const record::Probed probed = failure.empty() ? record::unpack_probed(output) : record::Probed();
+  scene.findings = probed.node;
+  if (!failure.empty()) scene.findings.say("NVML " + failure, is_check);
+  if (probed.unavailable.empty() || !is_check) tell_of_xids(open, scene);
 }
 
 }  // namespace rankstack::mca::probe_cuda

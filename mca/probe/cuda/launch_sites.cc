@@ -101,7 +101,7 @@ std::optional<LaunchHistory> read_launches(const Subject& process, bool has_fail
                                            const dwarf::SymbolizerOptions& options, safe::Deadline deadline) {
   const std::unique_ptr<Launches> launches = copy_launches(process);
   if (!launches) return std::nullopt;
-  LaunchHistory history{.is_followed = launches->is_following != 0};
+  LaunchHistory history{.is_followed = launches->is_following != 0, .was_reset = launches->was_reset != 0};
   const auto* error = std::ranges::find(cupti::lasting_errors, launches->error, &cupti::Error::number);
   if (error != cupti::lasting_errors.end()) history.error = error->name;
   launches->error_seen_by.back() = '\0';

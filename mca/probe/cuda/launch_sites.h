@@ -19,6 +19,7 @@ struct LaunchHistory {
   bool is_followed = false;
   std::string error;  // the first lasting one, by its name
   std::string seen_by;
+  bool was_reset = false;              // after the error
   std::vector<PendingLaunch> pending;  // the oldest first
   bool may_lack_older = false;
 };

@@ -26,13 +26,14 @@ struct LaunchSite {
 
 struct Launches {
   static constexpr size_t capacity = 32;
-  static constexpr const char* symbol = "rankstack_cuda_launches_1";
+  static constexpr const char* symbol = "rankstack_cuda_launches_2";
 
   uint64_t count;
   // The latest that was overwritten before it was known to have finished. If there were several, its stream or
   // its context is 0 where they differed.
   Launch dropped;
-  int32_t error;  // the first lasting one; no launch is kept after that
+  int32_t error;       // the first lasting one; no launch is kept until the program has recovered
+  uint32_t was_reset;  // since that
   uint32_t is_following;
   std::array<char, 64> error_seen_by;
   std::array<Launch, capacity> ring;

@@ -41,25 +41,32 @@ std::string name_launches(const cuda::Fault& fault, const LaunchHistory& history
                      history.may_lack_older ? ", or earlier" : "");
 }
 
+void note_facts(const cuda::Fault& fault, const std::string& prefix, record::Facts& facts) {
+  record::Facts own{
+      {"exception", fault.exception}, {"gpu", fault.gpu}, {"kernel", fault.kernel}, {"warps", fault.warps}};
+  if (fault.thread) {
+    own.insert({{"block", fmt::format("{}", fmt::join(fault.thread->block, ","))},
+                {"thread", fmt::format("{}", fmt::join(fault.thread->thread, ","))}});
+  }
+  if (!fault.places.empty() && !fault.places[0].frames.empty() && fault.places[0].frames[0].line != 0) {
+    own.insert({{"file", fault.places[0].frames[0].file}, {"line", fault.places[0].frames[0].line}});
+  }
+  for (const auto& [name, fact] : own) facts[prefix + name] = fact;
+}
+
 void tell_of_dump(const cuda::CoreDump& dump, const LaunchHistory& history, Member& member) {
-  constexpr size_t most_faults = 2;
+  constexpr size_t most_shown = 2;
+  constexpr size_t most_recorded = 16;
   record::Findings& findings = member.findings;
-  for (const cuda::Fault& fault : std::span(dump.faults).first(std::min(dump.faults.size(), most_faults))) {
+  findings.facts["faults"] = dump.faults.size();
+  for (size_t index = 0; index < std::min(dump.faults.size(), most_recorded); ++index) {
+    const cuda::Fault& fault = dump.faults[index];
+    note_facts(fault, index == 0 ? "" : fmt::format("faults/{}/", index), findings.facts);
+    if (index >= most_shown) continue;
     for (std::string& line : cuda::describe(fault)) findings.say(std::move(line));
     if (std::string line = name_launches(fault, history); !line.empty()) findings.say(std::move(line));
   }
-
-  const cuda::Fault& first = dump.faults[0];
   blame_gpu(cuda::summarize(dump.faults), member);
-  findings.facts.insert(
-      {{"exception", first.exception}, {"gpu", first.gpu}, {"kernel", first.kernel}, {"warps", first.warps}});
-  if (first.thread) {
-    findings.facts.insert({{"block", fmt::format("{}", fmt::join(first.thread->block, ","))},
-                           {"thread", fmt::format("{}", fmt::join(first.thread->thread, ","))}});
-  }
-  if (!first.places.empty() && !first.places[0].frames.empty() && first.places[0].frames[0].line != 0) {
-    findings.facts.insert({{"file", first.places[0].frames[0].file}, {"line", first.places[0].frames[0].line}});
-  }
 }
 
 void tell_of_launches(const LaunchHistory& history, Member& member) {
@@ -75,11 +82,14 @@ void tell_of_launches(const LaunchHistory& history, Member& member) {
   for (size_t index = 0; index < kinds.size(); ++index)
     findings.facts[fmt::format("launches/{}", index)] = kinds[index].first;
   const bool is_certain = kinds.size() == 1 && !history.may_lack_older;
-  blame_gpu(fmt::format("the GPU failed with {}{}", history.error, is_certain ? ", after " + kinds[0].first : ""),
-            member);
-
-  findings.say(fmt::format("{}, seen in {}; the host stack is only where the error was noticed", history.error,
-                           history.seen_by));
+  // After a reset the program may have gone on without its GPU, and failed for another reason.
+  if (!history.was_reset) {
+    blame_gpu(fmt::format("the GPU failed with {}{}", history.error, is_certain ? ", after " + kinds[0].first : ""),
+              member);
+  }
+  findings.say(fmt::format(
+      "{}, seen in {}; {}", history.error, history.seen_by,
+      history.was_reset ? "the program then reset the GPU" : "the host stack is only where the error was noticed"));
   findings.say(kinds.empty() && !history.may_lack_older
                    ? "no kernel was launched since the last good synchronisation"
                    : "launched since the last good synchronisation, the oldest first:");

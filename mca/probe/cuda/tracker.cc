@@ -17,7 +17,7 @@
 
 namespace rankstack::mca::probe_cuda {
 
-[[gnu::visibility("default")]] Launches launches asm("rankstack_cuda_launches_1");
+[[gnu::visibility("default")]] Launches launches asm("rankstack_cuda_launches_2");
 
 namespace {
 
@@ -99,12 +99,16 @@ void note_finished(uint64_t context, uint64_t stream, uint64_t last) {
 bool is_lasting(int error) { return std::ranges::count(cupti::lasting_errors, error, &cupti::Error::number) != 0; }
 
 // A program that handles the error and exits would otherwise get no report.
+void tell_agent(bool has_failed) {
+  void* agent = dlopen(AGENT_SONAME, RTLD_LAZY | RTLD_NOLOAD);
+  if (void* tell = agent != nullptr ? dlsym(agent, "rankstack_note_gpu_failure") : nullptr)
+    reinterpret_cast<void (*)(bool)>(tell)(has_failed);
+}
+
 void note_error(const cupti::CallbackData& call) {
   if (int none = 0; !atomic_ref(launches.error).compare_exchange_strong(none, *call.result)) return;
   safe::Text(launches.error_seen_by) << (call.function != nullptr ? call.function : "the driver");
-  void* agent = dlopen(AGENT_SONAME, RTLD_LAZY | RTLD_NOLOAD);
-  if (void* tell = agent != nullptr ? dlsym(agent, "rankstack_note_gpu_failure") : nullptr)
-    reinterpret_cast<void (*)()>(tell)();
+  tell_agent(true);
 }
 
 bool is_launch(Role role) {
@@ -130,13 +134,29 @@ void on_exit_of(Role role, uint64_t stream, const cupti::CallbackData& call) {
   if (role == Role::waits_for_stream) note_finished(call.context, stream, number);
 }
 
+// A reset alone is no recovery, since many a program makes one on its way out. A launch that is then accepted is.
+void watch_for_recovery(const cupti::Function& function, uint64_t stream, const cupti::CallbackData& call) {
+  *call.kept_until_exit = 0;
+  if (call.is_exit == 0 || *call.result != 0) return;
+  if (function.role == Role::resets) atomic_ref(launches.was_reset) = 1;
+  if (!is_launch(function.role) || atomic_ref(launches.was_reset).exchange(0) == 0) return;
+  launches.ring = {};
+  launches.dropped = {};
+  std::ranges::fill(captured_streams, 0);
+  *call.kept_until_exit = note_launch(call, stream, function.role == Role::launches_graph);
+  on_exit_of(function.role, stream, call);
+  tell_agent(false);
+  atomic_ref(launches.error) = 0;
+}
+
 void on_call(void* /*own*/, int /*domain*/, uint32_t id, const cupti::CallbackData* call) {
-  if (atomic_ref(launches.error).load(std::memory_order_relaxed) != 0) return;
   // A launch that returns such an error may be its cause.
   if (call->is_exit != 0 && *call->result != 0 && is_lasting(*call->result)) return note_error(*call);
   const cupti::Function* function = function_of(id);
   if (function == nullptr) return;
   const uint64_t stream = stream_of(*function, id, *call);
+  if (atomic_ref(launches.error).load(std::memory_order_relaxed) != 0)
+    return watch_for_recovery(*function, stream, *call);
   if (call->is_exit != 0) return on_exit_of(function->role, stream, *call);
 
   if (!is_launch(function->role)) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "mca/probe/devices.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::mca::probe_cuda {
@@ -52,7 +51,7 @@ std::optional<std::vector<Xid>> read_xids() {
 
 }  // namespace
 
-void tell_of_xids(Scene& scene) {
+void tell_of_xids(const std::set<std::string>& open, Scene& scene) {
   const bool is_check = scene.occasion == Occasion::health_check;
   const std::optional<std::vector<Xid>> xids = read_xids();
   if (!xids) {
@@ -61,10 +60,8 @@ void tell_of_xids(Scene& scene) {
     return;
   }
   int64_t job_age_us = 0;
-  std::set<std::string> open;
   for (const Member& member : scene.members) {
     if (member.started_us != 0) job_age_us = std::max(job_age_us, safe::time_of_day_us() - member.started_us);
-    open.merge(open_devices(member.subject).gpus);
   }
   std::map<std::pair<std::string, int>, std::pair<uint64_t, int64_t>> seen;
   for (const auto& [gpu, number, age_us] : *xids) {

@@ -15,16 +15,16 @@ namespace {
 struct Library : process::SharedLibrary {
   Library() : SharedLibrary("libhwloc.so.15") {}
 
-  RANKSTACK_FUNCTION(init, hwloc_topology_init);
-  RANKSTACK_FUNCTION(set_components, hwloc_topology_set_components);
-  RANKSTACK_FUNCTION(set_flags, hwloc_topology_set_flags);
-  RANKSTACK_FUNCTION(set_all_filters, hwloc_topology_set_all_types_filter);
-  RANKSTACK_FUNCTION(set_filter, hwloc_topology_set_type_filter);
-  RANKSTACK_FUNCTION(load, hwloc_topology_load);
-  RANKSTACK_FUNCTION(destroy, hwloc_topology_destroy);
-  RANKSTACK_FUNCTION(depth_of, hwloc_get_type_depth);
-  RANKSTACK_FUNCTION(object_at, hwloc_get_obj_by_depth);
-  RANKSTACK_FUNCTION(has_bit, hwloc_bitmap_isset);
+  RANKSTACK_LOOK_UP(init, hwloc_topology_init);
+  RANKSTACK_LOOK_UP(set_components, hwloc_topology_set_components);
+  RANKSTACK_LOOK_UP(set_flags, hwloc_topology_set_flags);
+  RANKSTACK_LOOK_UP(set_all_filters, hwloc_topology_set_all_types_filter);
+  RANKSTACK_LOOK_UP(set_filter, hwloc_topology_set_type_filter);
+  RANKSTACK_LOOK_UP(load, hwloc_topology_load);
+  RANKSTACK_LOOK_UP(destroy, hwloc_topology_destroy);
+  RANKSTACK_LOOK_UP(depth_of, hwloc_get_type_depth);
+  RANKSTACK_LOOK_UP(object_at, hwloc_get_obj_by_depth);
+  RANKSTACK_LOOK_UP(has_bit, hwloc_bitmap_isset);
 };
 
 const Library& library() {

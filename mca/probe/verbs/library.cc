@@ -17,11 +17,11 @@ namespace {
 struct Library : process::SharedLibrary {
   Library() : SharedLibrary("libibverbs.so.1") {}
 
-  RANKSTACK_FUNCTION(get_device_list, ibv_get_device_list);
-  RANKSTACK_FUNCTION(free_device_list, ibv_free_device_list);
-  RANKSTACK_FUNCTION(open_device, ibv_open_device);
-  RANKSTACK_FUNCTION(close_device, ibv_close_device);
-  RANKSTACK_FUNCTION(query_port, ibv_query_port);
+  RANKSTACK_LOOK_UP(get_device_list, ibv_get_device_list);
+  RANKSTACK_LOOK_UP(free_device_list, ibv_free_device_list);
+  RANKSTACK_LOOK_UP(open_device, ibv_open_device);
+  RANKSTACK_LOOK_UP(close_device, ibv_close_device);
+  RANKSTACK_LOOK_UP(query_port, ibv_query_port);
 };
 
 const Library& library() {
