@@ -8,6 +8,7 @@ libreporter_a_SOURCES += \
   %D%/findings.h \
   %D%/json.cc %D%/json.h \
   %D%/json_members.h \
+  %D%/module_kind.cc %D%/module_kind.h \
   %D%/mpi.h \
   %D%/mpi_json.cc %D%/mpi_json.h \
   %D%/privacy.h \

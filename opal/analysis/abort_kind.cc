@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
-#include "opal/analysis/module_kind.h"
+#include "mca/record/module_kind.h"
 
 namespace rankstack::analysis {
 namespace {
 
 using record::Fate;
+using record::ModuleKind;
 
 // In Open MPI, an abort from these is its answer to a connection that broke, or to the launcher's news of a death.
 bool is_progress(std::string_view function) {
@@ -21,7 +22,7 @@ void classify_departure(const record::Record& record, const record::Stack& stack
   if (event.fate != Fate::abort && event.fate != Fate::exited) return;
   bool is_from_mpi = false;
   for (const record::Frame& frame : stack.frames) {
-    const ModuleKind kind = kind_of(record, frame);
+    const ModuleKind kind = record::kind_of(record, frame);
     if (kind == ModuleKind::application) break;
     const std::string& function = frame.source.symbol;
     is_from_mpi |= kind == ModuleKind::mpi;

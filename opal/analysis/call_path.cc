@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <ranges>
 
-#include "opal/analysis/module_kind.h"
+#include "mca/record/module_kind.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::analysis {
 namespace {
+
+using record::ModuleKind;
 
 struct Frame {
   const record::Frame* recorded;
@@ -47,11 +49,11 @@ bool is_start(const Frame& frame) {
 std::vector<Frame> frames_of(const record::Record& record, const record::Stack& stack, bool is_crash) {
   std::vector<Frame> frames;
   const record::Frame* first_folded =
-      stack.frames.data() + (is_crash && !stack.frames.empty() ? end_of_runtime_failure(record, stack) : 0);
+      stack.frames.data() + (is_crash && !stack.frames.empty() ? record::end_of_runtime_failure(record, stack) : 0);
   for (const record::Frame& recorded : stack.frames | std::views::reverse) {
     if (!recorded.interpreted.empty()) frames.push_back({&recorded, ModuleKind::application, {}, {}, true});
     if (recorded.is_runtime && &recorded >= first_folded) continue;
-    Frame frame{&recorded, recorded.is_runtime ? ModuleKind::runtime : kind_of(record, recorded),
+    Frame frame{&recorded, recorded.is_runtime ? ModuleKind::runtime : record::kind_of(record, recorded),
                 recorded.module ? safe::base_name(record.modules[*recorded.module].path) : "",
                 outer_function(record, recorded)};
     const bool is_agent = frame.module.starts_with("librankstack");
@@ -138,7 +140,7 @@ std::string outer_function(const record::Record& record, const record::Frame& fr
   const dwarf::SourceLocation& source = frame.source;
   if (source.frames.empty() || source.frames.back().function.empty()) return source.symbol;
   // glibc's debug information has private names, such as __GI_abort, for what it exports as abort.
-  const bool prefers_symbol = kind_of(record, frame) == ModuleKind::runtime && !source.symbol.empty() &&
+  const bool prefers_symbol = record::kind_of(record, frame) == ModuleKind::runtime && !source.symbol.empty() &&
                               source.symbol.find('.') == std::string::npos;
   return prefers_symbol ? source.symbol : source.frames.back().function;
 }
@@ -169,7 +171,7 @@ std::vector<Step> call_path(const record::Record& record, const record::Stack& s
   return path;
 }
 
-bool is_users_own(const Step& step) { return !step.is_library && !is_system_header(step.file); }
+bool is_users_own(const Step& step) { return !step.is_library && !record::is_system_header(step.file); }
 
 std::string describe(const Step& step) {
   if (step.line != 0) return fmt::format("{} at {}:{}", step.function, step.file, step.line);

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "opal/analysis/call_path.h"
-#include "opal/analysis/call_rows.h"
 #include "opal/analysis/findings.h"
+#include "opal/analysis/hang/call_rows.h"
 
 namespace rankstack::analysis {
 

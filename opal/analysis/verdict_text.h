@@ -1,7 +1,7 @@
 // Says in words what became of a process, and of the job.
 #pragma once
 
-#include "opal/analysis/job_hang.h"
+#include "opal/analysis/hang/job_hang.h"
 #include "opal/analysis/job_view.h"
 
 namespace rankstack::analysis {

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <set>
 
+#include "mca/record/module_kind.h"
 #include "mca/record/read_json.h"
-#include "opal/analysis/module_kind.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::capture {
@@ -41,7 +41,7 @@ Whereabouts examine(const Target& target, const RawStack& stack) {
   for (const mca::RawFrame& frame : stack.frames) {
     const process::Module* module = target.space.module_at(frame.lookup_address());
     if (module != nullptr && safe::base_name(module->path).starts_with("librankstack")) return found;
-    found.runs_callback |= module == nullptr || analysis::kind_of(module->path) == analysis::ModuleKind::application;
+    found.runs_callback |= module == nullptr || record::kind_of(module->path) == record::ModuleKind::application;
   }
   found.may_be_in_call = stack.frames.empty() || !stack.stopped.empty();
   return found;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "mca/record/json.h"
-#include "opal/analysis/module_kind.h"
+#include "mca/record/module_kind.h"
 #include "opal/capture/source_text.h"
 #include "util/process/isolated.h"
 #include "util/process/process_state.h"
@@ -24,7 +24,7 @@ class Inspector {
     for (size_t index = 0; index < raw_.size(); ++index) {
       const process::Module* module = target.space.module_at(raw_[index].lookup_address());
       if (!symbolizers.is_own(module)) continue;
-      is_application_ = analysis::kind_of(module->path) == analysis::ModuleKind::application;
+      is_application_ = record::kind_of(module->path) == record::ModuleKind::application;
       const uint64_t offset = raw_[index].lookup_address() - module->image.bias;
       std::vector<values::Entry> calls = symbolizers.own().scopes_at(offset).calls;
       std::vector<dwarf::SourceFrame> sources = symbolizers.own().locate({&offset, 1})[0].frames;
@@ -82,7 +82,7 @@ class Inspector {
   };
 
   bool is_users(const dwarf::SourceFrame& source) const {
-    return is_application_ && source.line != 0 && !analysis::is_system_header(source.file);
+    return is_application_ && source.line != 0 && !record::is_system_header(source.file);
   }
 
   static std::vector<values::Variable> read_locals(const values::Frame& frame, uint32_t level, uint32_t line,
@@ -151,7 +151,7 @@ std::vector<record::Inspection> inspect(std::span<Target* const> targets, const 
     std::vector<record::Inspection> found(targets.size());
     for (size_t index = 0; index < targets.size(); ++index)
       inspectors.emplace_back(*targets[index], symbolizers).read_values(found[index]);
-    if (analysis::kind_of(module.path) != analysis::ModuleKind::application) return found;
+    if (record::kind_of(module.path) != record::ModuleKind::application) return found;
     const std::vector<record::Inspection> with_source = apart(end.share(50, 1s), [&] {
       for (size_t index = 0; index < targets.size(); ++index) inspectors[index].read_source(found[index]);
       return found;

@@ -6,7 +6,7 @@
 
 #include "mca/host/symbolizer_options.h"
 #include "mca/record/json.h"
-#include "opal/analysis/module_kind.h"
+#include "mca/record/module_kind.h"
 #include "opal/capture/inspection.h"
 #include "util/dwarf/symbolizer.h"
 #include "util/process/isolated.h"
@@ -60,7 +60,7 @@ void want_frames(Target& target, const RawStack& stack, bool wants_values, Modul
     if (module == nullptr) continue;
     ModuleSources& sources = modules[process::key_of(*module)];
     const uint64_t offset = frame.lookup_address() - module->image.bias;
-    const bool wants_lines = target.is_held() || analysis::kind_of(module->path) == analysis::ModuleKind::application;
+    const bool wants_lines = target.is_held() || record::kind_of(module->path) == record::ModuleKind::application;
     if (!is_still_wanted(sources, offset, wants_lines) && !wants_values) continue;
     auto lookup = std::ranges::find(lookups, &sources, &Lookup::sources);
     if (lookup == lookups.end()) lookup = lookups.insert(lookup, {&target, module, &sources, {}});

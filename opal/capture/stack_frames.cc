@@ -1,6 +1,6 @@
 #include "opal/capture/stack_frames.h"
 
-#include "opal/analysis/module_kind.h"
+#include "mca/record/module_kind.h"
 #include "opal/capture/frame_states.h"
 #include "util/process/module_file.h"
 #include "util/process/process_state.h"
@@ -10,7 +10,7 @@ namespace rankstack::capture {
 dwarf::Symbolizer* Symbolizers::of(const Target& target, const process::Module& module) {
   constexpr size_t largest_file = 32 << 20;
   if (is_own(&module)) return &own_;
-  if (analysis::kind_of(own_module_.path) != analysis::ModuleKind::application) return nullptr;
+  if (record::kind_of(own_module_.path) != record::ModuleKind::application) return nullptr;
   std::unique_ptr<dwarf::Symbolizer>& other = others_[process::key_of(module)];
   if (!other) {
     other = std::make_unique<dwarf::Symbolizer>(
@@ -29,7 +29,7 @@ values::Caller StackFrames::caller_of(size_t index, const dwarf::Scopes& scopes)
   const std::vector<mca::RawFrame>& raw = target_.threads.front().stack.frames;
   if (index + 1 == raw.size() || raw[index + 1].depth != raw[index].depth + 1) return {};
   const process::Module* module = target_.space.module_at(raw[index + 1].lookup_address());
-  const bool is_from_libc = module != nullptr && analysis::kind_of(module->path) == analysis::ModuleKind::runtime;
+  const bool is_from_libc = module != nullptr && record::kind_of(module->path) == record::ModuleKind::runtime;
   if (!is_from_libc || values::name_of(scopes.calls.back()) != "main" ||
       !values::has_flag(scopes.calls.back(), DW_AT_external) ||
       values::attribute_of(scopes.calls.back(), DW_AT_linkage_name)) {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "mca/record/module_kind.h"
 #include "opal/analysis/call_path.h"
-#include "opal/analysis/module_kind.h"
 #include "opal/cause/evidence.h"
 #include "util/dwarf/demangle.h"
 #include "util/process/module_file.h"
@@ -39,7 +39,7 @@ bool has_program_called_terminate(const Evidence& evidence) {
   const auto& frames = evidence.stack.frames;
   const auto call =
       std::ranges::find(frames, "std::terminate()", [](const record::Frame& each) { return each.source.symbol; });
-  return frames.end() - call > 1 && analysis::kind_of(evidence.record, call[1]) == analysis::ModuleKind::application &&
+  return frames.end() - call > 1 && record::kind_of(evidence.record, call[1]) == record::ModuleKind::application &&
          call[1].source.symbol != "__clang_call_terminate";
 }
 

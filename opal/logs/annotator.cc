@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "opal/logs/stack_order.h"
+#include "opal/logs/frames/stack_order.h"
 #include "opal/render/frame_text.h"
 
 namespace rankstack::logs {

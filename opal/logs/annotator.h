@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "opal/logs/placement.h"
+#include "opal/logs/placement/placement.h"
 
 namespace rankstack::logs {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "opal/logs/formats.h"
+#include "opal/logs/frames/formats.h"
 
 namespace rankstack::logs {
 namespace {

@@ -15,9 +15,6 @@ namespace rankstack::logs {
 
 class Filter {
  public:
-  // A line that is longer is passed on without being looked at.
-  static constexpr size_t longest_line = 64 << 10;
-
   Filter(Annotator& annotator, std::function<void(std::string_view)> write)
       : annotator_(annotator), write_(std::move(write)) {}
 

@@ -2,8 +2,8 @@
 
 #include <ranges>
 
+#include "opal/logs/frames/value_lines.h"
 #include "opal/logs/pattern.h"
-#include "opal/logs/value_lines.h"
 #include "opal/render/safe/lines.h"
 #include "util/safe/strings.h"
 

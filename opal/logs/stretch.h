@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "opal/logs/annotator.h"
-#include "opal/logs/frame_reader.h"
+#include "opal/logs/frames/frame_reader.h"
 
 namespace rankstack::logs {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "mca/record/module_kind.h"
 #include "opal/analysis/call_path.h"
-#include "opal/analysis/module_kind.h"
 #include "opal/analysis/rank_ranges.h"
 #include "opal/render/finding_text.h"
 #include "opal/render/frame_text.h"
@@ -17,7 +17,7 @@
 namespace rankstack::render {
 namespace {
 
-using analysis::ModuleKind;
+using record::ModuleKind;
 using safe::Escaped;
 
 std::string name_or_place(const record::Record& record, const record::Frame& frame) {
@@ -35,7 +35,7 @@ std::string summarize(const record::Record& record, const record::Stack& stack) 
     if (!path.empty()) return "in " + analysis::describe_innermost(path, 1);
   }
   const auto is_of = [&](ModuleKind kind) {
-    return [&record, kind](const record::Frame& frame) { return analysis::kind_of(record, frame) == kind; };
+    return [&record, kind](const record::Frame& frame) { return record::kind_of(record, frame) == kind; };
   };
   const auto own = std::ranges::find_if(frames, is_of(ModuleKind::application));
   if (own == frames.end()) {

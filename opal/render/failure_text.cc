@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "opal/analysis/module_kind.h"
+#include "mca/record/module_kind.h"
 #include "opal/render/frame_text.h"
 #include "opal/render/value_text.h"
 
@@ -12,7 +12,7 @@ std::vector<ValuedFrame> valued_frames(const analysis::Sighting& failure) {
   std::vector<ValuedFrame> frames;
   if (failure.process->threads.empty()) return frames;
   for (const record::Frame& frame : failure.record->stacks[failure.process->threads[0].stack].frames) {
-    if (frame.is_runtime || analysis::kind_of(*failure.record, frame) != analysis::ModuleKind::application) continue;
+    if (frame.is_runtime || record::kind_of(*failure.record, frame) != record::ModuleKind::application) continue;
     for (size_t level = 0; level < frame.source.frames.size(); ++level) {
       if (const record::FrameValues* held = values_of(*failure.process, frame, level))
         frames.push_back({&frame.source.frames[level], held});
@@ -27,7 +27,7 @@ std::vector<std::string> failure_lines(const analysis::JobView& view) {
   const record::Process& process = *view.failure->process;
   std::vector<std::string> lines = excerpt_lines(process.excerpt);
   std::vector<ValuedFrame> frames = valued_frames(*view.failure);
-  std::erase_if(frames, [](const ValuedFrame& each) { return analysis::is_system_header(each.source->file); });
+  std::erase_if(frames, [](const ValuedFrame& each) { return record::is_system_header(each.source->file); });
   frames.resize(std::min(frames.size(), most_frames));
   for (const auto& [source, held] : frames) {
     lines.push_back("  " + describe(*source, held));

@@ -4,14 +4,14 @@
 
 #include <map>
 
+#include "mca/record/module_kind.h"
 #include "opal/analysis/call_path.h"
-#include "opal/analysis/module_kind.h"
 #include "opal/render/value_text.h"
 
 namespace rankstack::render {
 namespace {
 
-using analysis::ModuleKind;
+using record::ModuleKind;
 using safe::Escaped;
 
 void write_source(Lines& lines, const record::Record& record, const record::Process& process,
@@ -21,7 +21,7 @@ void write_source(Lines& lines, const record::Record& record, const record::Proc
   if (!source.frames.empty()) {
     source.frames.back().function = analysis::outer_function(record, frame);
     // What the runtime inlined into itself matters only where it faulted.
-    if (analysis::kind_of(record, frame) != ModuleKind::application && !frame.is_exact) {
+    if (record::kind_of(record, frame) != ModuleKind::application && !frame.is_exact) {
       source.frames = {source.frames.back()};
     }
   }
@@ -117,11 +117,11 @@ std::vector<std::string> interpreted_lines(const record::Frame& frame) {
 void write_frames(Lines& lines, const record::Record& record, const record::Process& process,
                   const record::Stack& stack, Length length) {
   const auto& frames = stack.frames;
-  const size_t first_folded = analysis::end_of_runtime_failure(record, stack);
+  const size_t first_folded = record::end_of_runtime_failure(record, stack);
   const std::vector<bool> is_repeat = length == Length::brief ? find_repeats(frames) : std::vector<bool>(frames.size());
   // The arguments with which libc has started the thread say nothing.
   size_t own_end = frames.size();
-  while (own_end != 0 && (analysis::kind_of(record, frames[own_end - 1]) == ModuleKind::runtime ||
+  while (own_end != 0 && (record::kind_of(record, frames[own_end - 1]) == ModuleKind::runtime ||
                           frames[own_end - 1].source.frames.empty()))
     --own_end;
   for (size_t index = 0; index < frames.size();) {

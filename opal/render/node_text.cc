@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "opal/analysis/job_hang.h"
+#include "opal/analysis/hang/job_hang.h"
 #include "opal/analysis/rank_ranges.h"
 #include "opal/analysis/verdict_text.h"
 #include "opal/render/call_text.h"

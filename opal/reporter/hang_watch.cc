@@ -5,7 +5,7 @@
 #include "mca/base/built_in.h"
 #include "mca/record/json.h"
 #include "mca/record/read_json.h"
-#include "opal/analysis/hang.h"
+#include "opal/analysis/hang/hang.h"
 #include "opal/reporter/end_job.h"
 
 namespace rankstack::reporter {

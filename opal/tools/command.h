@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "mca/base/parameters.h"
-#include "opal/logs/binary_finder.h"
+#include "opal/logs/placement/binary_finder.h"
 #include "util/safe/io.h"
 #include "util/safe/text.h"
 

@@ -6,7 +6,7 @@
 
 #include "mca/host/host.h"
 #include "mca/record/json.h"
-#include "opal/analysis/hang.h"
+#include "opal/analysis/hang/hang.h"
 #include "opal/capture/make_record.h"
 #include "opal/capture/outside.h"
 #include "opal/capture/probes.h"

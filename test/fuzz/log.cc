@@ -5,7 +5,7 @@
 #include "mca/record/read_json.h"
 #include "opal/analysis/job.h"
 #include "opal/logs/filter.h"
-#include "opal/logs/log_records.h"
+#include "opal/logs/records/log_records.h"
 #include "opal/render/view_formats.h"
 
 using namespace rankstack;

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "opal/analysis/hang.h"
+#include "opal/analysis/hang/hang.h"
 #include "test/hang/simulation.h"
 
 namespace rankstack::test {

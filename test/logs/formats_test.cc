@@ -269,7 +269,7 @@ TEST(FilterProperty, InputIsKeptAndChunkBordersDoNotMatter) {
       std::string part = log_in(shapes[random() % shapes.size()]);
       for (auto edits = random() % 4; edits > 0; --edits) part[random() % part.size()] = static_cast<char>(random());
       log += part.substr(0, random() % (2 * part.size()));
-      log += std::string(random() % 8 == 0 ? logs::Filter::longest_line - 2 + random() % 4 : random() % 3000, 'x');
+      log += std::string(random() % 8 == 0 ? logs::longest_line - 2 + random() % 4 : random() % 3000, 'x');
       log += std::string(random() % 40, '\n');
     }
     const std::string whole = filtered(log, SIZE_MAX);

@@ -1,7 +1,7 @@
 // Formats that have names of their own pass through the filter, and are read into the record.
 #include <fmt/format.h>
 
-#include "opal/logs/log_records.h"
+#include "opal/logs/records/log_records.h"
 #include "test/support/logs.h"
 #include "util/dwarf/demangle.h"
 
