@@ -2,18 +2,16 @@
 
 #include <ranges>
 
+#include "opal/logs/frames/stack_order.h"
 #include "opal/logs/frames/value_lines.h"
 #include "opal/logs/pattern.h"
 #include "opal/render/safe/lines.h"
-#include "util/safe/strings.h"
 
 namespace rankstack::logs {
 namespace {
 
 constexpr size_t longest_gap = 32;
 constexpr size_t most_bytes = 1 << 20;
-// How many frames of other ranks may stand between a frame and the lines that belong to it.
-constexpr size_t deepest_mixing = 256;
 
 }  // namespace
 
@@ -39,7 +37,7 @@ bool Stretch::mark_annotated(std::string_view prefix, Annotated kind) {
     const LogFrame& frame = frames_[index];
     const bool has_same_indent = prefix.ends_with(' ') == (frame.prefix + frame.number_or_label).ends_with(' ') ||
                                  prefix.ends_with(' ') == frame.prefix.ends_with(' ');
-    if (!has_same_indent || (stream != frame.stream && stream != frame.stream + stream_of(frame.number_or_label))) {
+    if (!has_same_indent || !shares_stream(frame, stream)) {
       continue;
     }
     existing_[index] = std::max(existing_[index], kind);

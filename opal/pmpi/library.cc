@@ -43,13 +43,11 @@ const void* the_init;
 std::atomic<bool> has_two_libraries;
 
 safe::FixedText<48> name_of(Id id, Spelling spelling) {
-  const bool is_large = spelling == Spelling::large || spelling == Spelling::profiling_large;
   return safe::FixedText<48>(spelling >= Spelling::profiling ? "P" : "", function_of(id).name.data(),
-                             is_large ? "_c" : "");
+                             has_large_counts(spelling) ? "_c" : "");
 }
 
-// MPI_ERR_OTHER in Open MPI.
-int missing_function() { return 16; }
+int missing_function() { return no_mpi; }
 
 class Library {
  public:
@@ -114,8 +112,8 @@ void find_all_next(const Library& library) {
   for (size_t row = 0; row < functions.size(); ++row) {
     for (size_t column = 0; column < next_functions[row].size(); ++column) {
       const auto spelling = static_cast<Spelling>(column);
-      const bool is_large = spelling == Spelling::large || spelling == Spelling::profiling_large;
-      if (is_large && abi.handle_size != mpich.handle_size) continue;
+
+      if (has_large_counts(spelling) && abi.handle_size != mpich.handle_size) continue;
       const auto name = name_of(static_cast<Id>(row), spelling);
       void* next = dlsym(RTLD_NEXT, name.c_str());
       next_functions[row][column] = next != nullptr ? next : library.find(name.c_str());

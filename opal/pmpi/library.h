@@ -81,6 +81,12 @@ inline Services services;
 
 // The names that a row of the table has.
 enum class Spelling : uint8_t { plain, large, profiling, profiling_large };
+constexpr bool has_large_counts(Spelling spelling) {
+  return spelling == Spelling::large || spelling == Spelling::profiling_large;
+}
+
+// What a call returns that came by a weak reference, in a process that has no MPI: Open MPI's MPI_ERR_OTHER.
+inline constexpr int no_mpi = 16;
 
 inline std::array<std::array<std::atomic<void*>, 4>, functions.size()> next_functions;
 

@@ -9,9 +9,6 @@
 namespace rankstack::pmpi {
 namespace {
 
-// MPI_ERR_OTHER in Open MPI; for a weak reference in a process that has no MPI.
-constexpr int no_mpi = 16;
-
 int call(void* function, auto... arguments) {
   return function != nullptr ? reinterpret_cast<int (*)(decltype(arguments)...)>(function)(arguments...) : no_mpi;
 }

@@ -28,15 +28,14 @@ void prepare_tracking() {
   agent::config.identity.books = reinterpret_cast<uint64_t>(books);
 }
 
-bool start_tracking() {
-  if (books == nullptr || std::exchange(has_started, true)) return books != nullptr && books->counts.is_open;
-  if (!recognize_library()) return false;
+void start_tracking() {
+  if (books == nullptr || std::exchange(has_started, true) || !recognize_library()) return;
   constexpr int thread_multiple = 3;
   int level = thread_multiple;
   services.query_thread(&level);
   books->counts.lets_all_threads_call = shortcuts.is_shared = level == thread_multiple;
-  return start_scopes() && start_datatypes() && start_accounts(books->scopes[world_scope].size) &&
-         SpareStatuses::start() && start_following_threads();
+  if (start_scopes() && start_datatypes() && start_accounts(books->scopes[world_scope].size) && SpareStatuses::start())
+    start_following_threads();
 }
 
 void begin_finalizing() {

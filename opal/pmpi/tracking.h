@@ -5,8 +5,8 @@ namespace rankstack::pmpi {
 
 // Before MPI_Init, so that the keeper learns where the books are.
 void prepare_tracking();
-// After it. Returns whether calls are tracked.
-bool start_tracking();
+// After it.
+void start_tracking();
 void begin_finalizing();
 void stop_tracking();
 

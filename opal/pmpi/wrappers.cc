@@ -19,7 +19,6 @@ template <Id id, Spelling spelling, class... Each>
 [[gnu::always_inline]] inline int track(Each... each) {
   constexpr Function function = function_of(id);
   static_assert(std::string_view(function.letters.data()).size() == sizeof...(each));
-  constexpr bool is_large = spelling == Spelling::large || spelling == Spelling::profiling_large;
 
   void* next = next_function(id, spelling).load(std::memory_order_relaxed);
   if (next == nullptr) [[unlikely]]
@@ -32,7 +31,7 @@ template <Id id, Spelling spelling, class... Each>
     return real(each...);
 
   std::array words{each...};
-  const Arguments arguments{id, is_large, words.data()};
+  const Arguments arguments{id, has_large_counts(spelling), words.data()};
   const auto call = [&]() __attribute__((always_inline)) {
     return call_with(real, words, std::index_sequence_for<Each...>());
   };

@@ -1,5 +1,4 @@
 // For a report without a stack.
-#include "mca/backtrace/backtrace.h"
 #include "mca/backtrace/none/manifest.h"
 
 namespace rankstack::mca::backtrace_none {

@@ -1,5 +1,4 @@
 // Turns the names that Fortran compilers give to procedures into module::procedure.
-#include <algorithm>
 #include <span>
 #include <string>
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <infiniband/verbs.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "opal/logs/frames/prefixes.h"
+
 namespace rankstack::logs {
 
 namespace {
@@ -38,6 +40,10 @@ void settle_labels(std::span<LogFrame> frames) {
     frame.stream += frame.number_or_label;
     frame.number.reset();
   }
+}
+
+bool shares_stream(const LogFrame& frame, std::string_view stream) {
+  return stream == frame.stream || stream == frame.stream + stream_of(frame.number_or_label);
 }
 
 std::vector<const LogFrame*> find_predecessors(std::span<const LogFrame> frames) {

@@ -5,6 +5,7 @@
 #include "opal/logs/frames/stack_order.h"
 #include "opal/logs/frames/value_lines.h"
 #include "opal/logs/pattern.h"
+#include "opal/render/frame_text.h"
 #include "opal/render/safe/lines.h"
 #include "opal/render/value_text.h"
 #include "util/safe/strings.h"
@@ -37,7 +38,7 @@ bool read_detail(std::string_view text, FrameDetails& details) {
   std::string place(is_inlined ? safe::first(text, text.rfind(' ')) : text);
   std::vector<values::Variable> arguments = take_arguments(place);
   const dwarf::SourceFrame source = parse_source(place);
-  if (text == "<signal handler called>") {
+  if (text == render::signal_return_line) {
     details.is_signal_return = true;
   } else if (const auto gap = left_out.find(text)) {
     details.left_out = safe::parse_number<uint32_t>((*gap)["count"]).value_or(0);
@@ -83,7 +84,7 @@ void LogReader::add_line(std::string_view raw) {
 bool LogReader::take_detail(std::string_view line) {
   // The prefix may have a run of spaces too, and frames of other ranks may have come between.
   constexpr int most_runs = 4;
-  constexpr size_t deepest_mixing = 256;
+
   const std::vector<LogFrame>& frames = contents_.frames;
   size_t place = 0;
   for (int runs = 0; runs < most_runs && !frames.empty(); ++runs) {
@@ -91,7 +92,7 @@ bool LogReader::take_detail(std::string_view line) {
     if (place == std::string_view::npos || line_number_ - contents_.details.back().line_number > deepest_mixing) break;
     const std::string stream = stream_of(line.substr(0, place));
     for (size_t index = frames.size(); index-- > frames.size() - std::min(frames.size(), deepest_mixing);) {
-      if (stream == frames[index].stream || stream == frames[index].stream + stream_of(frames[index].number_or_label)) {
+      if (shares_stream(frames[index], stream)) {
         return !line.substr(place).starts_with('#') && read_detail(line.substr(place), contents_.details[index]);
       }
     }
