@@ -7,6 +7,7 @@
 #include "mca/host/symbolizer_options.h"
 #include "mca/record/json.h"
 #include "mca/record/module_kind.h"
+#include "opal/capture/frame_states.h"
 #include "opal/capture/inspection.h"
 #include "util/dwarf/symbolizer.h"
 #include "util/process/isolated.h"
@@ -70,12 +71,38 @@ void want_frames(Target& target, const RawStack& stack, bool wants_values, Modul
   }
 }
 
+bool has_failed(const Target& target) {
+  return target.is_held() && target.request.purpose == node::Purpose::report && !target.threads.empty();
+}
+
+// Once for all modules, each of which would otherwise open the unwind tables of all the others.
+void add_frame_states(std::span<Target* const> targets, safe::Deadline deadline) {
+  static_assert(std::is_trivially_copyable_v<values::FrameState>);
+  std::vector<Target*> failed;
+  std::vector<process::Task> tasks;
+  for (Target* target : targets) {
+    if (!has_failed(*target)) continue;
+    failed.push_back(target);
+    tasks.emplace_back([target] {
+      const std::vector<values::FrameState> states = find_frame_states(*target);
+      return std::string(reinterpret_cast<const char*>(states.data()), std::span(states).size_bytes());
+    });
+  }
+  const std::vector<process::TaskResult> results = process::run_isolated(tasks, deadline);
+  for (size_t index = 0; index < failed.size(); ++index) {
+    const std::string& bytes = results[index].output;
+    std::vector<values::FrameState>& states = failed[index]->frame_states;
+    states.resize(bytes.size() / sizeof(values::FrameState));
+    bytes.copy(reinterpret_cast<char*>(states.data()), std::span(states).size_bytes());
+  }
+}
+
 // If time runs out, it is the modules of the other threads that go without.
 std::vector<Lookup> plan_lookups(std::span<Target* const> targets, Modules& modules) {
   std::vector<Lookup> lookups;
   for (Target* target : targets) {
-    const bool has_failed = target->is_held() && target->request.purpose == node::Purpose::report;
-    if (!target->threads.empty()) want_frames(*target, target->threads.front().stack, has_failed, modules, lookups);
+    if (!target->threads.empty())
+      want_frames(*target, target->threads.front().stack, has_failed(*target), modules, lookups);
     want_frames(*target, target->thrown_from, false, modules, lookups);
   }
   for (Target* target : targets) {
@@ -87,6 +114,7 @@ std::vector<Lookup> plan_lookups(std::span<Target* const> targets, Modules& modu
 }  // namespace
 
 void Sources::add(std::span<Target* const> targets, const mca::Parameters& parameters, safe::Deadline deadline) {
+  add_frame_states(targets, deadline.share(20));
   std::vector<Lookup> lookups = plan_lookups(targets, modules_);
   const dwarf::SymbolizerOptions options = mca::symbolizer_options(parameters);
   std::vector<process::Task> tasks;

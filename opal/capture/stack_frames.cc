@@ -1,7 +1,6 @@
 #include "opal/capture/stack_frames.h"
 
 #include "mca/record/module_kind.h"
-#include "opal/capture/frame_states.h"
 #include "util/process/module_file.h"
 #include "util/process/process_state.h"
 
@@ -22,9 +21,6 @@ dwarf::Symbolizer* Symbolizers::of(const Target& target, const process::Module& 
   return other.get();
 }
 
-StackFrames::StackFrames(const Target& target, Symbolizers& symbolizers)
-    : target_(target), symbolizers_(symbolizers), states_(find_frame_states(target)) {}
-
 values::Caller StackFrames::caller_of(size_t index, const dwarf::Scopes& scopes) {
   const std::vector<mca::RawFrame>& raw = target_.threads.front().stack.frames;
   if (index + 1 == raw.size() || raw[index + 1].depth != raw[index].depth + 1) return {};
@@ -43,14 +39,16 @@ values::Caller StackFrames::caller_of(size_t index, const dwarf::Scopes& scopes)
 }
 
 const values::Frame* StackFrames::at(size_t index) {
+  if (index >= target_.frame_states.size()) return nullptr;
+  const values::FrameState& state = target_.frame_states[index];
   const auto [known, is_new] = frames_.try_emplace(index);
-  const uint64_t address = states_[index].lookup_address();
+  const uint64_t address = state.lookup_address();
   const process::Module* module = is_new ? target_.space.module_at(address) : nullptr;
   if (dwarf::Symbolizer* symbolizer = module != nullptr ? symbolizers_.of(target_, *module) : nullptr) {
     const dwarf::Scopes scopes = symbolizer->scopes_at(address - module->image.bias);
     if (scopes.calls.empty()) return nullptr;
-    known->second = std::make_unique<values::Frame>(target_.space, module->image.bias, states_[index], scopes,
-                                                    caller_of(index, scopes));
+    known->second =
+        std::make_unique<values::Frame>(target_.space, module->image.bias, state, scopes, caller_of(index, scopes));
   }
   return known->second.get();
 }

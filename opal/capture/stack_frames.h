@@ -33,7 +33,7 @@ class Symbolizers {
 
 class StackFrames {
  public:
-  StackFrames(const Target& target, Symbolizers& symbolizers);
+  StackFrames(const Target& target, Symbolizers& symbolizers) : target_(target), symbolizers_(symbolizers) {}
 
   // By its index in the stack; null if it has no debug information.
   const values::Frame* at(size_t index);
@@ -43,7 +43,6 @@ class StackFrames {
 
   const Target& target_;
   Symbolizers& symbolizers_;
-  std::vector<values::FrameState> states_;
   std::map<size_t, std::unique_ptr<values::Frame>> frames_;
 };
 

@@ -11,6 +11,7 @@
 #include "opal/pmpi/safe/glance.h"
 #include "util/process/address_space.h"
 #include "util/safe/scoped_pages.h"
+#include "util/values/frame_state.h"
 
 namespace rankstack::capture {
 
@@ -54,7 +55,8 @@ struct Target {
   process::AddressSpace space;
   std::vector<Thread> threads;  // the one that is held comes first, or else the main one
   int uncaptured_threads = 0;
-  std::optional<pmpi::Glance> glance;  // if its sample has its books of MPI calls
+  std::optional<pmpi::Glance> glance;            // if its sample has its books of MPI calls
+  std::vector<values::FrameState> frame_states;  // if it has failed, for each frame of its first thread
   record::Inspection inspection;
   RawStack thrown_from;  // where its uncaught exception was first thrown, if that is known
   std::string cause;
