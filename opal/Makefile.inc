@@ -36,10 +36,12 @@ rankstack_reporter_DEPENDENCIES = $(own_archives)
 
 bin_PROGRAMS = rankstack
 rankstack_SOURCES =
-libdir_from_bindir = -DLIBDIR_FROM_BINDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)')\""
-rankstack_CPPFLAGS = $(AM_CPPFLAGS) $(libdir_from_bindir)
 rankstack_LDADD = $(own_libraries) $(RE2_LIBS)
 rankstack_DEPENDENCIES = $(own_archives)
+
+BUILT_SOURCES += libdir.inc
+libdir.inc: Makefile
+	$(AM_V_GEN)echo "\"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)')\"" >$@
 
 # Not in bindir, where it would shadow the system's own.
 gstackexecdir = $(reporterexecdir)/bin
@@ -48,25 +50,19 @@ gstack: %D%/tools/gstack.in Makefile
 	$(AM_V_GEN)sed "s|@bindir_from_here[@]|$$(realpath -ms --relative-to='$(gstackexecdir)' '$(bindir)')|" \
 	  $(srcdir)/%D%/tools/gstack.in >$@
 
-pkgconfigdir = $(libdir)/pkgconfig
-nodist_pkgconfig_DATA = rankstack.pc
-rankstack.pc: %D%/rankstack.pc.in Makefile
-	$(AM_V_GEN)sed -e 's|@version[@]|$(VERSION)|' \
-	  -e "s|@includedir_from_libdir[@]|$$(realpath -ms --relative-to='$(libdir)' '$(includedir)')|" \
-	  $(srcdir)/%D%/rankstack.pc.in >$@
-
 install-exec-hook:
 	$(LN_S) -f librankstack.so.0 '$(DESTDIR)$(libdir)/librankstack.so'
 	$(LN_S) -f ../librankstack.so.0 '$(DESTDIR)$(reporterexecdir)/librankstack.so.0'
 	$(LN_S) -f mca_backtrace_rankstack.so '$(DESTDIR)$(pluginexecdir)/mca_hook_rankstack.so'
 
-uninstall-hook:
+uninstall-local:
 	rm -f '$(DESTDIR)$(libdir)/librankstack.so' '$(DESTDIR)$(reporterexecdir)/librankstack.so.0' \
 	  '$(DESTDIR)$(pluginexecdir)/mca_hook_rankstack.so'
-	-rmdir '$(DESTDIR)$(reporterexecdir)/bin' '$(DESTDIR)$(pkgdatadir)' '$(DESTDIR)$(reporterexecdir)' '$(DESTDIR)$(pkgincludedir)'
 
-CLEANFILES += gstack page.inc rankstack.pc signal-safety.stamp
-EXTRA_DIST += %D%/rankstack.pc.in %D%/render/page.html %D%/tools/gstack.in \
+own_folders += '$(DESTDIR)$(gstackexecdir)' '$(DESTDIR)$(pluginexecdir)' '$(DESTDIR)$(pkgincludedir)'
+
+CLEANFILES += gstack libdir.inc page.inc signal-safety.stamp
+EXTRA_DIST += %D%/render/page.html %D%/tools/gstack.in \
   %D%/agent/exports.map %D%/ompi/exports.map \
   %D%/agent/check-signal-safety %D%/agent/signal-safe-symbols
 

@@ -13,10 +13,10 @@ namespace rankstack::mca {
 namespace {
 
 // The first file of a list wins, so it is read last.
-void read_list(std::string_view files, Settings& settings, Complain complain) {
+void visit_list(std::string_view files, VisitFile visit) {
   const std::string_view first = safe::take_field(files, ",:");
-  if (!files.empty()) read_list(files, settings, complain);
-  if (!first.empty()) read_parameter_file(safe::Path(first).c_str(), Source::file, settings, complain);
+  if (!files.empty()) visit_list(files, visit);
+  if (!first.empty()) visit(safe::Path(first).c_str(), Source::file);
 }
 
 void write_system_folder(const char* override_file, safe::Text& folder) {
@@ -46,27 +46,32 @@ void read_environment(Settings& settings, Complain complain) {
   }
 }
 
-void read_files(Settings& settings, Complain complain, const char* override_file) {
+void for_each_parameter_file(const char* override_file, VisitFile visit) {
   const char* chosen = getenv("OMPI_MCA_mca_base_param_files");
   if (chosen == nullptr) chosen = getenv("OMPI_MCA_mca_param_files");
   if (chosen != nullptr && std::string_view(chosen) == "none") return;
 
   safe::Path system;
   write_system_folder(override_file, system);
-  const auto read = [&](std::string_view folder, std::string_view name, Source source) {
-    read_parameter_file(safe::Path(folder, name).c_str(), source, settings, complain);
+  const auto visit_in = [&](std::string_view folder, std::string_view name, Source source) {
+    visit(safe::Path(folder, name).c_str(), source);
   };
   if (chosen != nullptr) {
-    read_list(chosen, settings, complain);
+    visit_list(chosen, visit);
   } else {
-    read(system.view(), "/openmpi-mca-params.conf", Source::file);
-    if (const char* home = getenv("HOME")) read(home, "/.openmpi/mca-params.conf", Source::file);
+    visit_in(system.view(), "/openmpi-mca-params.conf", Source::file);
+    if (const char* home = getenv("HOME")) visit_in(home, "/.openmpi/mca-params.conf", Source::file);
   }
   // Those of mpirun's -am and --tune.
   for (const char* variable : {"OMPI_MCA_mca_base_param_file_prefix", "OMPI_MCA_mca_base_envar_file_prefix"}) {
-    if (const char* files = getenv(variable)) read_list(files, settings, complain);
+    if (const char* files = getenv(variable)) visit_list(files, visit);
   }
-  read(system.view(), "/openmpi-mca-params-override.conf", Source::override_file);
+  visit_in(system.view(), "/openmpi-mca-params-override.conf", Source::override_file);
+}
+
+void read_files(Settings& settings, Complain complain, const char* override_file) {
+  for_each_parameter_file(
+      override_file, [&](const char* path, Source source) { read_parameter_file(path, source, settings, complain); });
 }
 
 }  // namespace rankstack::mca

@@ -16,4 +16,8 @@ void read_environment(Settings& settings, Complain complain);
 // folder for certain; without `override_file`, it is OPAL_SYSCONFDIR or the one that configure saw.
 void read_files(Settings& settings, Complain complain, const char* override_file = nullptr);
 
+// The files that it would read, weakest first. None is looked up.
+using VisitFile = safe::FunctionRef<void(const char* path, Source source)>;
+void for_each_parameter_file(const char* override_file, VisitFile visit);
+
 }  // namespace rankstack::mca

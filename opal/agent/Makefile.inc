@@ -13,6 +13,7 @@ libsafe_a_SOURCES += \
   %D%/safe/libc.h \
   %D%/safe/live_helper.h \
   %D%/safe/live_stack.cc %D%/safe/live_stack.h \
+  %D%/safe/loaded_object.cc %D%/safe/loaded_object.h \
   %D%/safe/membership.cc %D%/safe/membership.h \
   %D%/safe/own_report.cc %D%/safe/own_report.h \
   %D%/safe/private_signal.cc %D%/safe/private_signal.h \
@@ -28,8 +29,10 @@ librankstack_so_0_SOURCES += \
   %D%/attendant.cc %D%/attendant.h \
   %D%/c_interface.cc \
   %D%/configure.cc %D%/configure.h \
+  %D%/file_settings.cc %D%/file_settings.h \
   %D%/interpose.cc %D%/interpose.h \
   %D%/mpi_life.cc %D%/mpi_life.h \
+  %D%/own_thread.cc %D%/own_thread.h \
   %D%/plugin_interface.cc %D%/plugin_interface.h \
   %D%/rebind.cc %D%/rebind.h \
   %D%/start.cc %D%/start.h \

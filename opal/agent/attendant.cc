@@ -1,13 +1,9 @@
 #include "opal/agent/attendant.h"
 
-#include <link.h>
-#include <pthread.h>
 #include <sys/prctl.h>
 
-#include <optional>
-
+#include "opal/agent/own_thread.h"
 #include "opal/agent/safe/answers.h"
-#include "opal/agent/safe/libc.h"
 #include "opal/agent/safe/membership.h"
 #include "opal/agent/watchdog.h"
 #include "opal/node/safe/sample.h"
@@ -31,30 +27,9 @@ void* attend(void* /*unused*/) {
   return nullptr;
 }
 
-int add_thread_local_size(dl_phdr_info* object, size_t /*size*/, void* total) {
-  for (const Elf64_Phdr& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-    if (segment.p_type == PT_TLS) *static_cast<size_t*>(total) += segment.p_memsz + segment.p_align;
-  }
-  return 0;
-}
-
 }  // namespace
 
-void start_attendant() {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  // The program's signals must go to its own threads.
-  sigset_t all;
-  sigfillset(&all);
-  pthread_attr_setsigmask_np(&attributes, &all);
-  // The default may be gigabytes. The program's thread-local arrays are taken out of it.
-  size_t size = 256 << 10;
-  dl_iterate_phdr(add_thread_local_size, &size);
-  pthread_attr_setstacksize(&attributes, size);
-  pthread_t thread{};
-  if (next.pthread_create(&thread, &attributes, attend, nullptr) == 0) attendant = thread;
-  pthread_attr_destroy(&attributes);
-}
+void start_attendant() { attendant = start_own_thread(attend); }
 
 void stop_attendant() {
   if (!attendant) return;

@@ -97,7 +97,7 @@ int rankstack_backtrace_print(FILE* file, const char* prefix, int strip) {
   const int fd = rankstack_output_fileno;
   if (file == nullptr && fd < 0) return OPAL_ERR_BAD_PARAM;
   const auto write = [&](std::string_view text) {
-    if (file == nullptr) return safe::write_lines(fd, text) == 0;
+    if (file == nullptr) return safe::write_in_pieces(fd, text) == 0;
     return fwrite(text.data(), 1, text.size(), file) == text.size() && fflush(file) == 0;
   };
   ucontext_t context;

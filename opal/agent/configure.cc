@@ -12,6 +12,7 @@
 #include "mca/probe/preparation.h"
 #include "opal/agent/safe/config.h"
 #include "opal/node/identity.h"
+#include "util/safe/hash.h"
 
 namespace rankstack::agent {
 namespace {
@@ -57,12 +58,6 @@ bool keeps_handler(const YieldingLibrary& library) {
   return wish != nullptr && (strcasestr(wish, "freeze") != nullptr || strcasestr(wish, "debug") != nullptr);
 }
 
-uint64_t fnv1a_hash(std::string_view text) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char letter : text) hash = (hash ^ static_cast<uint8_t>(letter)) * 0x100000001b3;
-  return hash;
-}
-
 }  // namespace
 
 void make_reporter_environment(const mca::Settings& settings, node::ReporterEnvironment& environment) {
@@ -79,7 +74,7 @@ void make_reporter_environment(const mca::Settings& settings, node::ReporterEnvi
 
   environment.settings_hash = 0;
   for (const mca::Setting& setting : settings.all()) {
-    environment.settings_hash ^= fnv1a_hash(add(mca::variable_prefix, setting.name, '=', setting.value));
+    environment.settings_hash ^= safe::fnv1a_hash(add(mca::variable_prefix, setting.name, '=', setting.value));
   }
   const mca::Registry registry = mca::agent_registry();
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {

@@ -4,6 +4,7 @@
 #include "mca/base/loader.h"
 #include "mca/base/parameters.h"
 #include "mca/base/sources.h"
+#include "opal/agent/file_settings.h"
 #include "opal/agent/interpose.h"
 #include "opal/agent/mpi_life.h"
 #include "opal/agent/safe/config.h"
@@ -13,6 +14,7 @@
 namespace rankstack::agent {
 namespace {
 
+bool has_tried;
 bool is_started;
 bool is_loaded_late;
 
@@ -30,7 +32,7 @@ void for_each_parameter(bool with_external, safe::FunctionRef<void(const ranksta
 }
 
 void start_from_plugin(const char* override_file, const NextFunctions* real) {
-  if (is_started) return;
+  if (std::exchange(has_tried, true)) return;
   if (real != nullptr) next = *real;
   is_started = start(Way::plugin, override_file) == Started::yes;
   is_loaded_late = real != nullptr;
@@ -40,6 +42,7 @@ void start_from_plugin(const char* override_file, const NextFunctions* real) {
 }
 
 void finish_start(bool is_singleton) {
+  stop_answering_for_node();
   if (!is_started) return;
   // Started without a launcher, it is rank 0 all the same, as in the name of Open MPI's own file.
   if (is_singleton && config.identity.rank < 0) config.identity.rank = 0;

@@ -13,6 +13,7 @@
 #include "mca/base/sources.h"
 #include "mca/probe/preparation.h"
 #include "opal/agent/configure.h"
+#include "opal/agent/file_settings.h"
 #include "opal/agent/interpose.h"
 #include "opal/agent/safe/config.h"
 #include "opal/agent/safe/dispositions.h"
@@ -100,8 +101,10 @@ Started start(Way way, const char* override_file) {
 
   mca::Settings settings;
   // `rankstack run` has put what the files say into the environment, once for all that it starts.
-  if (way != Way::preloaded || getenv(node::run_variable) == nullptr) {
-    mca::read_files(settings, complain, override_file);
+  if (way == Way::plugin) {
+    read_files_for_node(settings, complain, override_file);
+  } else if (way == Way::program || getenv(node::run_variable) == nullptr) {
+    mca::read_files(settings, complain);
   }
   mca::read_environment(settings, complain);
   mca::Registry registry = mca::agent_registry();

@@ -6,11 +6,14 @@ libsafe_a_SOURCES += \
   %D%/safe/sample.cc %D%/safe/sample.h \
   %D%/safe/socket.cc %D%/safe/socket.h
 
-libbase_a_SOURCES += %D%/identity.cc %D%/identity.h
+libbase_a_SOURCES += \
+  %D%/identity.cc %D%/identity.h \
+  %D%/shared_files.cc %D%/shared_files.h
 
 libreporter_a_SOURCES += \
   %D%/baseline.cc %D%/baseline.h \
   %D%/caller.h \
+  %D%/detached.cc %D%/detached.h \
   %D%/hang_meeting.cc %D%/hang_meeting.h \
   %D%/intake.cc %D%/intake.h \
   %D%/live_jobs.cc %D%/live_jobs.h \

@@ -2,41 +2,32 @@
 
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <vector>
 
+#include "opal/node/detached.h"
 #include "opal/node/identity.h"
 #include "opal/node/safe/courier.h"
 #include "opal/node/safe/sample.h"
 #include "opal/node/safe/socket.h"
 #include "util/process/proc_files.h"
 #include "util/safe/helper_process.h"
-#include "util/safe/signals.h"
 
 namespace rankstack::node {
 namespace {
 
 Address address_for(std::string_view job) { return {"baseline-" PACKAGE_VERSION, job}; }
 
-// It must outlive ranks that are killed by their group, and keep no stream open that a launcher waits for.
-[[noreturn]] void become_holder(int listener, const std::function<std::string()>& take,
-                                const std::string& reporter) noexcept {
-  safe::set_signal_mask(safe::SignalSet::all().without(safe::fault_signals));
-  setsid();
-  const int kept = fcntl(listener, F_DUPFD, 3);
-  keep_only(kept);
+void become_holder(int listener, const std::function<std::string()>& take, const std::string& reporter) {
   const int baseline = dup(make_memory_file().get());
-  if (chdir("/") == 0 && safe::write_all(baseline, take()) == 0) {
-    // With a rank's variables, it would be taken for a part of that rank.
-    const char* libraries = getenv("LD_LIBRARY_PATH");
-    const std::string variable = fmt::format("LD_LIBRARY_PATH={}", libraries != nullptr ? libraries : "");
-    const std::array<const char*, 2> environment{variable.c_str(), nullptr};
-    execle(reporter.c_str(), reporter.c_str(), hold_command, std::to_string(baseline).c_str(),
-           std::to_string(kept).c_str(), nullptr, environment.data());
-  }
-  _exit(1);
+  if (safe::write_all(baseline, take()) != 0) return;
+  // With a rank's variables, it would be taken for a part of that rank.
+  const char* libraries = getenv("LD_LIBRARY_PATH");
+  const std::string variable = fmt::format("LD_LIBRARY_PATH={}", libraries != nullptr ? libraries : "");
+  const std::array<const char*, 2> environment{variable.c_str(), nullptr};
+  execle(reporter.c_str(), reporter.c_str(), hold_command, std::to_string(baseline).c_str(),
+         std::to_string(dup(listener)).c_str(), nullptr, environment.data());
 }
 
 }  // namespace
@@ -46,13 +37,7 @@ void want_baseline(std::string_view job, const std::function<std::string()>& tak
   const safe::ScopedFd listener = safe::adopts_orphans() ? safe::ScopedFd() : address.listen();
   // The holder learns this pid from the connection, even once that is closed.
   if (!address.connect() || !listener) return;
-  // A fork without SIGCHLD, which would stay pending for the program if it is blocked.
-  const long child = safe::sys(SYS_clone, 0, 0, 0, 0, 0);
-  if (child == 0) {
-    if (fork() == 0) become_holder(listener.get(), take, reporter);
-    _exit(0);
-  }
-  if (child > 0) waitpid(static_cast<int>(child), nullptr, __WALL);
+  run_detached(listener.get(), [&] { become_holder(listener.get(), take, reporter); });
 }
 
 void hold_baseline(safe::ScopedFd listener, safe::ScopedFd baseline) {

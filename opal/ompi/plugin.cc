@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <climits>
 #include <cstdlib>
 #include <cstring>
 
 #include "opal/agent/plugin_interface.h"
 #include "opal/ompi/abi.h"
+#include "util/safe/mappings.h"
 #include "util/safe/strings.h"
 #include "util/safe/text.h"
 
@@ -32,10 +32,10 @@ bool is_agent_in_front;
 
 // This file may be reached through a link, so the agent is looked for from where it really is.
 void* load_agent() {
-  Dl_info self;
-  std::array<char, PATH_MAX> path;
-  if (dladdr(&real_functions, &self) == 0 || realpath(self.dli_fname, path.data()) == nullptr) return nullptr;
-  const safe::Path library(safe::folder_of(safe::folder_of(path.data())), "/" AGENT_SONAME);
+  safe::Path self;
+  safe::write_file_mapped_at(reinterpret_cast<uint64_t>(&load_agent), self);
+  if (self.view().empty()) return nullptr;
+  const safe::Path library(safe::folder_of(safe::folder_of(self.view())), "/" AGENT_SONAME);
   void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   return handle != nullptr ? dlsym(handle, agent::plugin_symbol) : nullptr;
 }

@@ -9,10 +9,12 @@ rankstack_SOURCES += \
   %D%/main.cc \
   %D%/probe.cc \
   %D%/program_file.cc %D%/program_file.h \
+  %D%/progress.cc %D%/progress.h \
   %D%/record_file.cc %D%/record_file.h \
   %D%/report.cc \
   %D%/run.cc \
   %D%/show_view.cc %D%/show_view.h \
   %D%/snapshot.cc \
-  %D%/streams.h \
+  %D%/streams.cc %D%/streams.h \
+  %D%/suggestion.cc %D%/suggestion.h \
   %D%/symbolize.cc

@@ -20,15 +20,24 @@ void turn_signal_names_into_numbers(mca::Settings& settings) {
 }  // namespace
 
 std::filesystem::path library_folder() {
-  return (std::filesystem::read_symlink("/proc/self/exe").parent_path() / LIBDIR_FROM_BINDIR).lexically_normal();
+  constexpr const char* from_bindir =
+#include "libdir.inc"
+      ;
+  static const std::filesystem::path folder =
+      (std::filesystem::read_symlink("/proc/self/exe").parent_path() / from_bindir).lexically_normal();
+  return folder;
+}
+
+void add_own_settings(const Assignments& assignments, mca::Settings& settings, mca::Complain complain) {
+  mca::read_environment(settings, complain);
+  for (const auto& [name, value] : assignments) settings.set({name, value, mca::Source::command_line}, complain);
+  turn_signal_names_into_numbers(settings);
 }
 
 std::unique_ptr<mca::Settings> read_settings(const Assignments& assignments, mca::Complain complain) {
   auto settings = std::make_unique<mca::Settings>();
   mca::read_files(*settings, complain);
-  mca::read_environment(*settings, complain);
-  for (const auto& [name, value] : assignments) settings->set({name, value, mca::Source::command_line}, complain);
-  turn_signal_names_into_numbers(*settings);
+  add_own_settings(assignments, *settings, complain);
   return settings;
 }
 

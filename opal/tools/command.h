@@ -10,6 +10,7 @@
 
 #include "mca/base/parameters.h"
 #include "opal/logs/placement/binary_finder.h"
+#include "opal/tools/progress.h"
 #include "util/safe/io.h"
 #include "util/safe/text.h"
 
@@ -39,12 +40,17 @@ int probe(const Assignments& assignments, bool is_json);
 int enable(bool for_system);
 int disable(bool for_system);
 
-inline constexpr auto print_message = [](std::string_view message) { safe::print_message(2, message); };
+inline constexpr auto print_message = [](std::string_view message) {
+  const ScopedNoProgress in_the_way;
+  safe::print_message(2, message);
+};
 
 // Found from where this program is, so that the prefix can be moved.
 std::filesystem::path library_folder();
 
-// From Open MPI's files, the environment and the command line. Here, signals may be given by name.
+// Adds those of the environment and the command line to those of the files. Here, signals may be given by name.
+void add_own_settings(const Assignments& assignments, mca::Settings& settings, mca::Complain complain);
+// From all three.
 std::unique_ptr<mca::Settings> read_settings(const Assignments& assignments, mca::Complain complain);
 
 // The checked parameters of a command that calls components, those from outside included.

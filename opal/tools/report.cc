@@ -39,7 +39,7 @@ struct Source {
   safe::ScopedFd pipe;
   bool has_failed = false;
 
-  std::string name() const { return path == "-" ? "standard input" : path; }
+  std::string name() const { return name_of_input(path); }
 };
 
 Source make_source(const std::string& path, bool was_named) {
@@ -72,10 +72,15 @@ std::vector<Source> list_sources(const std::vector<std::string>& paths) {
   return sources;
 }
 
+uint64_t size_of(const std::vector<Source>& sources) {
+  uint64_t total = 0;
+  for (const Source& source : sources) total += size_of_input(source.path);
+  return total;
+}
+
 // Reads it if it is a record or a GPU core dump, and otherwise only finds out whether it is a log.
 void examine(Source& source) {
-  safe::ScopedFd fd = source.path == "-" ? safe::ScopedFd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3))
-                                         : safe::open_file(source.path.c_str());
+  safe::ScopedFd fd = open_input(source.path);
   struct stat status{};
   if (!fd || fstat(fd.get(), &status) != 0) {
     source.read.messages = {safe::Message("cannot read ", source.name(), ": ", safe::Error{fd.error()}).c_str()};
@@ -121,7 +126,9 @@ std::vector<record::Record> read_log(Source& source, const logs::Origin& origin,
   filter.finish();
 
   std::vector<record::Record> records = logs::make_records(reader.finish(), origin);
-  if (records.empty()) print_message(source.name() + " is not a record, and has no stack in it");
+  if (records.empty())
+    print_message(source.name() +
+                  " is not a record, and has no stack in it; after opal_stacktrace_output=file, name the job's folder");
   return records;
 }
 
@@ -146,6 +153,7 @@ void add_logs(const Assignments& assignments, const logs::Places& places, std::v
   });
   std::ranges::stable_sort(sources, {}, &Source::time_us);
 
+  show_progress("reading logs", size_of(sources));
   logs::BinaryFinder finder(places, symbolizer_options(assignments, places));
   logs::Annotator annotator(finder);
   logs::Origin origin;
@@ -190,6 +198,7 @@ int report(const Assignments& assignments, const logs::Places& places, const std
       throw std::runtime_error(choice.file + " is one of the files to be read, so it is not written to");
     }
   }
+  show_progress("reading records", size_of(sources));
   process::parallel_for(sources.size(), true, [&](size_t index) { examine(sources[index]); });
 
   const bool has_failed = std::ranges::any_of(sources, &Source::has_failed);
@@ -202,10 +211,12 @@ int report(const Assignments& assignments, const logs::Places& places, const std
   add_logs(assignments, places, sources, records);
   if (records.empty() && has_sources) return 1;
   if (records.empty()) {
-    throw std::runtime_error(
-        fmt::format("{} has no record of a job; name a job's log, or run the job with opal_stacktrace_output=file",
-                    paths.empty() ? "this folder" : paths[0]));
+    throw std::runtime_error(fmt::format(
+        "{} has no record of a job. One is left by a job that fails with opal_stacktrace_output=file, unless it "
+        "ends through MPI_Finalize; without that parameter, name the job's log",
+        paths.empty() ? "this folder" : paths[0]));
   }
+  show_progress("merging the ranks");
   // A view is made to be shown to others.
   const std::unique_ptr<mca::Settings> settings = read_settings(assignments, mca::stay_silent);
   const mca::Registry no_components;

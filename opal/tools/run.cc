@@ -12,10 +12,14 @@
 #include "mca/host/all_components.h"
 #include "mca/probe/preparation.h"
 #include "opal/capture/probes.h"
+#include "opal/node/detached.h"
 #include "opal/node/identity.h"
+#include "opal/node/safe/courier.h"
+#include "opal/node/shared_files.h"
 #include "opal/tools/command.h"
 #include "opal/tools/program_file.h"
 #include "util/process/isolated.h"
+#include "util/safe/helper_process.h"
 
 namespace rankstack::tools {
 namespace {
@@ -60,6 +64,24 @@ void export_settings(const Assignments& assignments, const mca::Parameters& para
   }
 }
 
+// Reads the parameter files, and returns why the program cannot take the agent. One rank does both for its node.
+std::string look_up_files(const node::Identity& identity, const char* program, mca::Settings& settings,
+                          mca::Complain complain) {
+  const char* path = getenv("PATH");
+  const auto files = std::make_unique<node::SharedFiles>();
+  std::string obstacle(files->read(identity, settings, complain, nullptr,
+                                   {fmt::format("{}:{}", program, path != nullptr ? path : ""),
+                                    [&](safe::Text& answer) { answer << why_not_preloadable(program); }}));
+  const safe::ScopedFd listener(files->listener());
+  if (!listener || safe::adopts_orphans()) return obstacle;
+  node::run_detached(listener.get(), [&] {
+    // With a rank's variables, it would be taken for a part of that rank.
+    for (char** variable = environ; *variable != nullptr; ++variable) explicit_bzero(*variable, strlen(*variable));
+    files->answer_others();
+  });
+  return obstacle;
+}
+
 void preload_agent(int rank) {
   const std::filesystem::path agent = library_folder() / AGENT_SONAME;
   if (agent.native().find_first_of(" :") == std::string::npos) {
@@ -102,17 +124,19 @@ int run(const Assignments& assignments, char** command) {
     if (node::speaks_for_job(identity)) print_message(message);
   };
 
-  const std::unique_ptr<mca::Settings> settings = read_settings(assignments, complain);
+  const auto settings = std::make_unique<mca::Settings>();
+  const std::string obstacle = look_up_files(identity, command[0], *settings, complain);
+  add_own_settings(assignments, *settings, complain);
   const mca::Registry registry = mca::agent_registry();
   const mca::Parameters parameters(*settings, registry);
   export_settings(assignments, parameters);
   if (!parameters.flag(mca::declared::enable)) return become(command);
 
   if (node::speaks_for_job(identity)) check_settings(parameters);
-  if (const std::string obstacle = why_not_preloadable(command[0]); !obstacle.empty()) {
+  if (!obstacle.empty()) {
     complain(fmt::format("{} {}, so rankstack cannot be preloaded into it; it runs without", command[0], obstacle));
   } else {
-    capture::begin_baseline(identity.job.data(), *settings, library_folder() / "rankstack/rankstack-reporter");
+    capture::begin_baseline(identity.job.data(), *settings, library_folder() / node::reporter_in_libdir);
     set_variable(node::baseline_variable, identity.job.data());
     mca::prepare_probes(parameters, library_folder().c_str());
     preload_agent(identity.rank);

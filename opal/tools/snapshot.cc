@@ -72,19 +72,23 @@ void take_snapshot(const Assignments& assignments, const node::LiveJob& job,
 
   for (int look = 1;; ++look) {
     const auto deadline = safe::Deadline::after(std::chrono::seconds(parameters.integer(mca::declared::timeout)));
+    show_progress("taking samples");
     capture::Targets targets = gather(job, deadline);
     const capture::Target& first = targets.front();
     if (targets.size() == 1 && first.threads.empty()) {
       throw std::runtime_error(fmt::format("cannot capture process {}: {}", first.request.pid,
                                            first.remark.empty() ? "it has ended" : first.remark));
     }
+    show_progress("finding frames and lines");
     record::Record record =
         capture::unwind_into_record(targets, parameters, deadline, capture::Sources::Cache::updated);
     record.is_snapshot = true;
     if (look == 2 || !analysis::deserves_second_look(record)) {
+      show_progress("running the probes");
       capture::add_findings(targets, parameters, deadline.share(50, 3s), record);
       return use(record, first.request, parameters);
     }
+    show_progress("waiting to see whether the ranks move");
     safe::sleep_for(std::chrono::microseconds(analysis::settling_time_us));
   }
 }

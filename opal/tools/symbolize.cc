@@ -32,6 +32,7 @@ void filter_log(int fd, const std::string& name, logs::Annotator& annotator) {
 // The output is closed first, so that whoever reads it does not wait for this.
 void update_caches(const std::vector<dwarf::Symbolizer*>& binaries) {
   dup2(safe::open_file("/dev/null", O_WRONLY).get(), STDOUT_FILENO);
+  show_progress("writing indexes, which make the next run quick");
   try {
     for (dwarf::Symbolizer* binary : binaries) binary->update_cache();
   } catch (const std::runtime_error& error) {
@@ -51,11 +52,10 @@ int symbolize_logs(const Assignments& assignments, const logs::Places& places, s
   int status = 0;
   if (files.empty()) files = {"-"};
   for (const std::string& file : files) {
-    const safe::ScopedFd fd =
-        file == "-" ? safe::ScopedFd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)) : safe::open_file(file.c_str());
-    if (fd) {
+    if (const safe::ScopedFd fd = open_input(file)) {
+      show_progress("adding lines", size_of_input(file));
       finder.set_log_folder(std::filesystem::path(file).parent_path());
-      filter_log(fd.get(), file == "-" ? "standard input" : file, annotator);
+      filter_log(fd.get(), name_of_input(file), annotator);
     } else {
       print_message(safe::Message("cannot read ", file, ": ", safe::Error{fd.error()}).view());
       status = 1;
@@ -71,6 +71,7 @@ int symbolize_addresses(const Assignments& assignments, logs::Places places, con
   places.programs = {object};
   const logs::BinaryFinder finder(places, options);
   dwarf::Symbolizer& binary = *finder.programs().front();
+  show_progress("looking up addresses", size_of_input("-"));
   answer_addresses(binary);
 
   const std::string problem = binary.problem();

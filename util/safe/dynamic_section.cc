@@ -61,13 +61,27 @@ void* DynamicSection::find_function(std::string_view name) const {
 }
 
 DynamicSection::Function DynamicSection::function_at(uint64_t address) const {
+  Function function;
+  find_functions_at({&address, 1}, {&function, 1});
+  return function;
+}
+
+void DynamicSection::find_functions_at(std::span<const uint64_t> addresses, std::span<Function> functions) const {
+  std::ranges::fill(functions, Function());
+  if (addresses.empty()) return;
+  const uint64_t highest = addresses.back() - bias_;
+  const uint64_t spread = addresses.back() - addresses.front();
   for (const Elf64_Sym& symbol : symbols()) {
-    if (address - bias_ - symbol.st_value < symbol.st_size && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
-        symbol.st_shndx != SHN_UNDEF) {
-      return {names_ + symbol.st_name, bias_ + symbol.st_value};
+    // One comparison, which nearly always fails, for whether it overlaps the addresses at all.
+    if (highest - symbol.st_value >= symbol.st_size + spread) continue;
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
+    const uint64_t start = bias_ + symbol.st_value;
+    for (auto held = std::ranges::lower_bound(addresses, start);
+         held != addresses.end() && *held - start < symbol.st_size; ++held) {
+      Function& function = functions[held - addresses.begin()];
+      if (function.name.empty()) function = {names_ + symbol.st_name, start};
     }
   }
-  return {};
 }
 
 }  // namespace rankstack::safe

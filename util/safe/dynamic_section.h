@@ -29,6 +29,8 @@ class DynamicSection {
   };
   // The exported function that holds `address`, or one with no name.
   Function function_at(uint64_t address) const;
+  // The same for several, by rising address, in one pass over the symbols.
+  void find_functions_at(std::span<const uint64_t> addresses, std::span<Function> functions) const;
   // The exported function of that name, or null.
   void* find_function(std::string_view name) const;
 

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <cerrno>
+#include <climits>
 #include <cstring>
 
 #include "util/safe/strings.h"
@@ -31,6 +32,16 @@ int write_lines(int fd, std::string_view text) {
     const std::string_view line = first(text, std::min(text.find('\n'), text.size()) + 1);
     if (const int error = write_all(fd, line)) return error;
     text.remove_prefix(line.size());
+  }
+  return 0;
+}
+
+int write_in_pieces(int fd, std::string_view text) {
+  while (!text.empty()) {
+    const size_t end = std::min(first(text, PIPE_BUF).rfind('\n'), text.find('\n', PIPE_BUF - 1));
+    const std::string_view piece = first(text, std::min(end, text.size()) + 1);
+    if (const int error = write_all(fd, piece)) return error;
+    text.remove_prefix(piece.size());
   }
   return 0;
 }

@@ -47,6 +47,8 @@ inline ScopedFd open_file(const char* path, int flags = O_RDONLY, int mode = 0) 
 int write_all(int fd, std::string_view bytes);
 // One write for each line, so that the lines of processes that share a stream do not mix.
 int write_lines(int fd, std::string_view text);
+// Faster: each write has as many whole lines as a pipe takes in one piece.
+int write_in_pieces(int fd, std::string_view text);
 
 // Prints "rankstack: MESSAGE" as one line.
 void print_message(int fd, std::string_view message);

@@ -47,4 +47,10 @@ int for_each_mapping(int maps_fd, std::span<char> buffer, FunctionRef<void(const
   });
 }
 
+void write_file_mapped_at(uint64_t address, Text& path) {
+  for_each_mapping(open_file("/proc/thread-self/maps").get(), [&](const Mapping& mapping, std::string_view file) {
+    if (mapping.contains(address)) path << file;
+  });
+}
+
 }  // namespace rankstack::safe

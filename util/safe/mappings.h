@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "util/safe/function_ref.h"
+#include "util/safe/text.h"
 
 namespace rankstack::safe {
 
@@ -29,5 +30,8 @@ int for_each_mapping(int maps_fd, FunctionRef<void(const Mapping&, std::string_v
 // With a buffer from the caller, who may have little stack. It must hold the longest line.
 int for_each_mapping(int maps_fd, std::span<char> buffer,
                      FunctionRef<void(const Mapping&, std::string_view path)> visit);
+
+// The real path of the file that this process has at `address`, with no look-up in its file system.
+void write_file_mapped_at(uint64_t address, Text& path);
 
 }  // namespace rankstack::safe

@@ -31,7 +31,8 @@ bool StackTrace::add(uint64_t pc, uint64_t sp, unsigned flags) {
 }
 
 void StackTrace::fold_repeats() {
-  for (size_t cycle = 1; cycle <= longest_cycle; ++cycle) {
+  for (size_t cycle = 1; cycle <= longest_cycle && cycle * fewest_rounds <= size_; ++cycle) {
+    if (frames_[size_ - 1].pc != frames_[size_ - 1 - cycle].pc) continue;
     const size_t length = cycle * std::max(fewest_rounds, (fewest_frames + cycle - 1) / cycle);
     if (length > size_) continue;
     const auto run = frames().last(length);

@@ -43,6 +43,10 @@ class StackTrace {
   bool add(uint64_t pc, uint64_t sp, unsigned flags);
   // Call after the last frame. A stack too irregular to fold keeps its two ends.
   void finish();
+  void clear() {
+    size_ = depth_ = 0;
+    is_folding_ = has_dropped_ = false;
+  }
 
   std::span<const RawFrame> frames() const { return {frames_.data(), size_}; }
   // Of the whole stack, with the frames that were left out.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "opal/agent/safe/loaded_object.h"
 #include "util/safe/io.h"
 #include "util/safe/strings.h"
 
@@ -19,23 +20,54 @@ void RawFrames::find_modules(const mca::StackTrace& trace) {
   });
 }
 
+void RawFrames::name_functions(const Module& module, const safe::DynamicSection& dynamic,
+                               const mca::StackTrace& trace) {
+  const auto frames = trace.frames();
+  size_t count = 0;
+  for (const mca::RawFrame& frame : frames) {
+    if (module.code.contains(frame.lookup_address())) sorted_addresses_[count++] = frame.lookup_address();
+  }
+  const std::span addresses(sorted_addresses_.data(), count);
+  std::ranges::sort(addresses);
+  dynamic.find_functions_at(addresses, std::span(sorted_functions_).first(count));
+  for (size_t index = 0; index < frames.size(); ++index) {
+    const uint64_t address = frames[index].lookup_address();
+    if (module.code.contains(address)) {
+      functions_[index] = sorted_functions_[std::ranges::lower_bound(addresses, address) - addresses.begin()];
+    }
+  }
+}
+
+void RawFrames::forget(const mca::StackTrace& trace) {
+  module_count_ = path_bytes_used_ = 0;
+  std::fill_n(functions_.begin(), trace.frames().size(), safe::DynamicSection::Function());
+}
+
 void RawFrames::resolve(const mca::StackTrace& trace) {
+  forget(trace);
   find_modules(trace);
   const std::span modules(modules_.data(), module_count_);
   for (Module& module : modules) module.image = safe::read_loaded_image(safe::read_own_memory, module.code);
 
   for (const Module& module : modules) {
     if (!module.image) continue;
-    safe::for_each_segment(safe::read_own_memory, module.image->header,
-                           [&, bias = module.image->bias](const Elf64_Phdr& segment) {
-                             if (segment.p_type != PT_DYNAMIC) return;
-                             const safe::DynamicSection dynamic(bias, segment);
-                             for (size_t index = 0; index < trace.frames().size(); ++index) {
-                               const uint64_t address = trace.frames()[index].lookup_address();
-                               if (module.code.contains(address)) functions_[index] = dynamic.function_at(address);
-                             }
-                           });
+    safe::for_each_segment(safe::read_own_memory, module.image->header, [&](const Elf64_Phdr& segment) {
+      if (segment.p_type == PT_DYNAMIC) name_functions(module, {module.image->bias, segment}, trace);
+    });
   }
+}
+
+bool RawFrames::resolve_through_loader(const mca::StackTrace& trace) {
+  forget(trace);
+  for (const mca::RawFrame& frame : trace.frames()) {
+    if (module_at(frame.lookup_address()) != nullptr) continue;
+    const std::optional<LoadedObject> object = find_loaded_object(frame.lookup_address(), paths_);
+    if (!object || module_count_ == modules_.size()) return false;
+    Module& module = modules_[module_count_++];
+    module = {{.start = object->start, .end = object->end}, object->path, safe::LoadedImage{.bias = object->bias}};
+    name_functions(module, {object->bias, object->dynamic}, trace);
+  }
+  return true;
 }
 
 const RawFrames::Module* RawFrames::module_at(uint64_t address) const {

@@ -16,6 +16,9 @@ class RawFrames {
  public:
   // Finds each frame's module in this process. If that faults, what it had found can still be written.
   void resolve(const mca::StackTrace& trace);
+  // Much faster, but it trusts the loader's lists, which lie on the heap, and finds no build IDs. Returns whether they
+  // had every frame.
+  bool resolve_through_loader(const mca::StackTrace& trace);
 
   // One line for a frame, as backtrace_symbols_fd has it, without the innermost `strip`.
   void write_as_glibc(render::Lines& lines, const mca::StackTrace& trace, uint32_t strip) const;
@@ -29,13 +32,18 @@ class RawFrames {
     std::optional<safe::LoadedImage> image;
   };
 
+  void forget(const mca::StackTrace& trace);
   void find_modules(const mca::StackTrace& trace);
+  void name_functions(const Module& module, const safe::DynamicSection& dynamic, const mca::StackTrace& trace);
   const Module* module_at(uint64_t address) const;
   render::Place place_of(const mca::RawFrame& frame) const;
 
   std::array<Module, 64> modules_{};
   size_t module_count_ = 0;
   std::array<safe::DynamicSection::Function, mca::StackTrace::capacity> functions_{};
+  // Those of one module.
+  std::array<uint64_t, mca::StackTrace::capacity> sorted_addresses_;
+  std::array<safe::DynamicSection::Function, mca::StackTrace::capacity> sorted_functions_;
   size_t path_bytes_used_ = 0;
   std::array<char, 16 << 10> paths_;
 };

@@ -21,13 +21,9 @@ using safe::sys;
 
 // Returns an errno value. The reporter lies below this library's folder, wherever the prefix was moved to.
 int exec_reporter(const ReporterEnvironment& environment, const char* command, int request = -1, int listener = -1) {
-  safe::Path path;
-  safe::for_each_mapping(safe::open_file("/proc/self/maps").get(),
-                         [&](const safe::Mapping& mapping, std::string_view file) {
-                           if (mapping.contains(reinterpret_cast<uint64_t>(&exec_reporter))) {
-                             path << safe::folder_of(file) << "/rankstack/rankstack-reporter";
-                           }
-                         });
+  safe::Path library;
+  safe::write_file_mapped_at(reinterpret_cast<uint64_t>(&exec_reporter), library);
+  const safe::Path path(safe::folder_of(library.view()), '/', reporter_in_libdir);
   for (const int kept : {request, listener}) sys(SYS_fcntl, kept, F_SETFD, 0);
   for (const int resource : {RLIMIT_AS, RLIMIT_DATA, RLIMIT_NPROC}) safe::raise_soft_limit(resource);
   const safe::FixedText<16> request_text(request);

@@ -10,6 +10,8 @@
 
 namespace rankstack::node {
 
+inline constexpr const char* reporter_in_libdir = "rankstack/rankstack-reporter";
+
 // What a reporter is started with, kept from start-up: by the time of a crash, the program may have cleared its
 // environment.
 struct ReporterEnvironment {
