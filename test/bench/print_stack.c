@@ -2,6 +2,7 @@
  * It prints microseconds for each. */
 #include <execinfo.h>
 #include <fcntl.h>
+#include <math.h>
 #include <pthread.h>
 #include <rankstack/stacktrace.h>
 #include <time.h>
@@ -31,13 +32,29 @@ static double microseconds_for(void (*work)(void), int rounds) {
   return ((double)(end.tv_sec - start.tv_sec) * 1e6 + (double)(end.tv_nsec - start.tv_nsec) / 1e3) / rounds;
 }
 
-static void measure_at_depth(int depth) {
-  if (depth > 0) return measure_at_depth(depth - 1);
-  printf("%.1f %.1f", microseconds_for(with_rankstack, 2000), microseconds_for(with_glibc, 2000));
+static void measure(void) {
+  double ours = 1e9;
+  double glibc = 1e9;
+  for (int turn = 0; turn < 20; ++turn) {
+    ours = fmin(ours, microseconds_for(with_rankstack, 200));
+    glibc = fmin(glibc, microseconds_for(with_glibc, 200));
+  }
+  printf("%.1f %.1f", ours, glibc);
 }
 
-int main(void) {
+/* Distinct functions, since rankstack would fold a recursion. */
+#define CALL(name, callee) \
+  void name(void) { callee(); }
+#define FIVE(name, callee) \
+  CALL(name##1, callee) CALL(name##2, name##1) CALL(name##3, name##2) CALL(name##4, name##3) CALL(name, name##4)
+FIVE(a, measure)
+FIVE(b, a)
+FIVE(c, b)
+FIVE(d, c)
+FIVE(e, d)
+
+    int main(void) {
   opal_stacktrace_output_fileno = open("/dev/null", O_WRONLY);
-  measure_at_depth(25);
+  e();
   printf(" %.1f\n", microseconds_for(start_thread, 20000));
 }
