@@ -28,10 +28,28 @@ libreporter_a_SOURCES =
 own_archives = libreporter.a libbase.a libsafe.a
 own_libraries = $(own_archives) $(LIBDW_LIBS) $(LIBDEFLATE_LIBS) $(LIBZSTD_LIBS) $(FMT_LIBS) -liberty
 
-EXTRA_DIST = CHANGELOG LICENSE autogen.sh docs contrib
+EXTRA_DIST = CHANGELOG LICENSE README.md autogen.sh contrib debian docs
 CLEANFILES =
+
+# The manual is installed in the shape that its links expect.
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(docdir)/docs'
+	$(INSTALL_DATA) $(srcdir)/README.md $(srcdir)/CHANGELOG '$(DESTDIR)$(docdir)'
+	$(INSTALL_DATA) $(srcdir)/docs/*.* '$(DESTDIR)$(docdir)/docs'
+
+# Those of rankstack's own go once they are empty. Folders such as bin and share/man are everybody's, and stay.
+own_folders = '$(DESTDIR)$(docdir)/docs'
+uninstall-hook:
+	rm -f '$(DESTDIR)$(docdir)/README.md' '$(DESTDIR)$(docdir)/CHANGELOG'
+	for page in $(srcdir)/docs/*.*; do rm -f '$(DESTDIR)$(docdir)/docs/'"$${page##*/}"; done
+	for folder in $(own_folders); do \
+	  while case $${folder#'$(DESTDIR)$(prefix)'} in *rankstack* | */openmpi) rmdir "$$folder" 2>/dev/null ;; *) false ;; esac; do \
+	    folder=$${folder%/*}; \
+	  done; \
+	done
 
 include util/Makefile.inc
 include mca/Makefile.inc
 include opal/Makefile.inc
+include contrib/packaging/Makefile.inc
 include test/Makefile.inc

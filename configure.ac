@@ -37,6 +37,8 @@ AC_SEARCH_LIBS([dlopen], [dl])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
+AM_CONDITIONAL([CAN_RUN_PROGRAMS], [test "$cross_compiling" = no])
+
 summary="Libraries"
 RANKSTACK_REQUIRE([LIBDW], [libdw], [0.175], [libdw-dev])
 RANKSTACK_REQUIRE([LIBDEFLATE], [libdeflate], [1.0], [libdeflate-dev])
@@ -49,7 +51,6 @@ RANKSTACK_REQUIRE_LIBIBERTY
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these libraries are missing:$missing])])
 
 PKG_CHECK_MODULES([GTEST], [gmock_main], [have_gtest=yes], [have_gtest="no, so make check cannot run"])
-AM_CONDITIONAL([HAVE_GTEST], [test "$have_gtest" = yes])
 RANKSTACK_SUMMARY([GoogleTest], [$have_gtest])
 
 AC_ARG_WITH([openmpi-sysconfdir],

@@ -9,6 +9,13 @@ quietly() {
   output=$("$@" 2>&1) || { echo "$output" >&2 && return 1; }
 }
 
+# The flags of the checked builds, which share a compiler cache. Distributions harden their builds in this way. Lines
+# are all that the tests need of rankstack's own debug information, and the rest takes a while to make.
+use_checked_flags() {
+  export CXX='ccache g++' CXXFLAGS='-O2 -g1 -fstack-protector-strong' CPPFLAGS=-D_FORTIFY_SOURCE=2
+  export CCACHE_DIR=${CCACHE_DIR:-$source_folder/build/cache} CCACHE_NOHASHDIR=1 CCACHE_IGNOREOPTIONS=-Werror
+}
+
 # configure_in FOLDER [OPTION]...: enters the folder, and runs configure unless it last ran there with these options.
 configure_in() {
   [[ -x $source_folder/configure ]] || quietly "$source_folder/autogen.sh"

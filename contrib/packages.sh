@@ -8,8 +8,10 @@ example_packages=(openmpi-bin libopenmpi-dev)
 test_packages=(libgtest-dev libgmock-dev mpich libmpich-dev gfortran clang-19 lld-19 libclang-rt-19-dev dwz gdb
   python3 default-jdk-headless llvm-19 time iproute2 debuginfod libgoogle-glog-dev
   slurmctld slurmd slurm-client munge chromium graphviz python3-jsonschema python3-mpi4py python3-rados hwloc-nox
-  qemu-system-x86 busybox-static kmod ibverbs-providers ibverbs-utils)
-lint_packages=(clang-format-19 clang-tidy-22 shellcheck git)
+  qemu-system-x86 busybox-static kmod ibverbs-providers ibverbs-utils
+  ccache strace cmake man-db bash-completion environment-modules)
+release_packages=(debhelper git)
+lint_packages=(clang-format-19 clang-tidy-22 shellcheck pyflakes3 mypy git)
 
 install_packages() {
   local package missing=() as_root=()

@@ -1,7 +1,5 @@
 # The tests run against an installed copy, which `make check` puts in test/stage.
-if HAVE_GTEST
-check_PROGRAMS = %D%/rankstack-tests
-endif
+EXTRA_PROGRAMS = %D%/rankstack-tests
 test_rankstack_tests_SOURCES =
 test_rankstack_tests_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 test_rankstack_tests_LDADD = $(own_libraries) $(RE2_LIBS) $(GTEST_LIBS)
@@ -15,31 +13,31 @@ stage: all
 	@rm -rf '$(stage)'
 	@$(MAKE) -s install DESTDIR='$(stage)' >/dev/null
 
-check-local: stage
-	@$(MAKE) -s %D%/rankstack-tests
+# Optimising the tests themselves would take longer than it saves.
+test-program: all
+	@$(MAKE) -s %D%/rankstack-tests CXXFLAGS='$(CXXFLAGS) -O0 -U_FORTIFY_SOURCE'
+
+check-local: stage test-program
 	@$(test_environment) $(srcdir)/%D%/run %D%/rankstack-tests
 
 check-gpu: stage
 	@$(srcdir)/%D%/device/check-gpu '$(stage)$(bindir)'
 
-soak: stage
-	@$(MAKE) -s %D%/rankstack-tests
+soak: stage test-program
 	@$(test_environment) $(srcdir)/%D%/soak %D%/rankstack-tests
 
+BENCHMARKS = process commands large symbolize job hang gpu
 bench: stage
-	@$(srcdir)/%D%/bench/run '$(stage)$(bindir)' '$(stage)$(libdir)'
-	@$(srcdir)/%D%/bench/symbolize '$(stage)$(bindir)'
-	@$(srcdir)/%D%/bench/job '$(stage)$(bindir)'
-	@$(srcdir)/%D%/bench/hang '$(stage)$(bindir)'
-	@$(srcdir)/%D%/bench/gpu '$(stage)$(bindir)'
+	@for each in $(BENCHMARKS); do $(srcdir)/%D%/bench/$$each '$(stage)$(bindir)' || exit; done
 
 clean-local:
 	rm -rf '$(stage)'
 
-.PHONY: stage check-gpu soak bench
-CLEANFILES += %D%/shard-*.log
-EXTRA_DIST += %D%/fuzz %D%/run %D%/soak %D%/bench %D%/programs %D%/device/check-gpu %D%/device/data %D%/view/data \
-  %D%/support/compare_with_gdb.py %D%/support/gpu_dumps.py %D%/support/in-guest %D%/support/in-slurm %D%/support/make-guest %D%/support/two-hosts
+.PHONY: stage test-program check-gpu soak bench
+CLEANFILES += %D%/shard-*.log $(EXTRA_PROGRAMS)
+EXTRA_DIST += %D%/bench %D%/fuzz %D%/programs %D%/run %D%/soak %D%/device/check-gpu %D%/device/data %D%/view/data \
+  %D%/support/compare_with_gdb.py %D%/support/gpu_dumps.py %D%/support/in-guest %D%/support/in-slurm \
+  %D%/support/make-guest %D%/support/two-hosts
 
 include test/crash/Makefile.inc
 include test/device/Makefile.inc

@@ -1,0 +1,3 @@
+repo:
+  namespace: rankstack
+  api: v2.0
