@@ -76,6 +76,16 @@ TEST_P(CInterface, PrintWorksInAHandlerWithPrefixAndStrip) {
   EXPECT_EQ(sandbox.run({"./program", "nowhere"}).exit_code(), 5);
 }
 
+// Its pages are used again, but not for so long a prefix; and the loader does not know a program that it was given.
+TEST_P(CInterface, PrintGivesTheSameFramesHoweverItFindsThem) {
+  const std::string frames = "./program again | grep -v ^handler | sed 's/^>*//; s|[^ ]*/lib|lib|; s/\\[0x.*//'";
+  const std::string all = sandbox.run({"sh", "-c", frames}).out;
+  const std::string first = all.substr(0, all.size() / 3);
+  EXPECT_THAT(first, HasSubstr((sandbox.work / "program(main+0x").native()));
+  EXPECT_EQ(all, first + first + first);
+  EXPECT_EQ(sandbox.run({"sh", "-c", "/usr/bin/ld.so " + frames}).out, all);
+}
+
 INSTANTIATE_TEST_SUITE_P(, CInterface, testing::Values("gcc -std=gnu99", "g++ -x c++"),
                          [](const auto& test) { return test.index == 0 ? "c" : "cxx"; });
 

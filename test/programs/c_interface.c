@@ -38,6 +38,14 @@ int run_case(const char* name) {
     opal_stacktrace_output_fileno = STDOUT_FILENO;
     signal(SIGUSR1, print_from_handler);
     raise(SIGUSR1);
+  } else if (strcmp(name, "again") == 0) {
+    static char long_prefix[1000];
+    memset(long_prefix, '>', sizeof long_prefix - 1);
+    opal_stacktrace_output_fileno = STDOUT_FILENO;
+    for (int round = 0; round < 3; ++round) {
+      status |= opal_backtrace_print(NULL, round == 1 ? long_prefix : NULL, 0);
+      if (round == 1) run_case("handler");
+    }
   } else if (strcmp(name, "nowhere") == 0) {
     opal_stacktrace_output_fileno = -1;
     return opal_backtrace_print(NULL, NULL, 0) == OPAL_ERR_BAD_PARAM ? 5 : 0;

@@ -122,7 +122,8 @@ const Module* AddressSpace::module_at(uint64_t address) const {
 
 std::string AddressSpace::program_path() const {
   std::error_code unknown;
-  return std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(program_.get()), unknown);
+  const std::string link = std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(program_.get()), unknown);
+  return std::string(safe::without_deletion_mark(link));
 }
 
 std::vector<std::string> AddressSpace::libraries_used_by(const Module& module) const {

@@ -23,13 +23,17 @@ Mapping take_mapping(std::string_view& line) {
   mapping.offset = take_hex(" ");
   take_word(line);  // the device
   mapping.inode = parse_number<uint64_t>(take_word(line)).value_or(0);
-  line = trim(line);
-  constexpr std::string_view deleted = " (deleted)";
-  if (line.ends_with(deleted)) line.remove_suffix(deleted.size());
+  line = without_deletion_mark(trim(line));
   return mapping;
 }
 
 }  // namespace
+
+std::string_view without_deletion_mark(std::string_view path) {
+  constexpr std::string_view mark = " (deleted)";
+  if (path.ends_with(mark)) path.remove_suffix(mark.size());
+  return path;
+}
 
 int for_each_mapping(int maps_fd, FunctionRef<void(const Mapping&, std::string_view)> visit) {
   std::array<char, 4352> buffer;

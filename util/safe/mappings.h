@@ -31,6 +31,9 @@ int for_each_mapping(int maps_fd, FunctionRef<void(const Mapping&, std::string_v
 int for_each_mapping(int maps_fd, std::span<char> buffer,
                      FunctionRef<void(const Mapping&, std::string_view path)> visit);
 
+// For a path from /proc.
+std::string_view without_deletion_mark(std::string_view path);
+
 // The real path of the file that this process has at `address`, with no look-up in its file system.
 void write_file_mapped_at(uint64_t address, Text& path);
 

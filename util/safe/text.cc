@@ -10,8 +10,8 @@ namespace {
 
 using Digits = std::array<char, 24>;
 
-std::string_view format_digits(Digits& digits, std::integral auto number, int base) {
-  return {digits.data(), std::to_chars(digits.begin(), digits.end(), number, base).ptr};
+std::string_view format_digits(Digits& digits, std::integral auto number) {
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr};
 }
 
 // C0, DEL, and C1 both as UTF-8 (C2 80 to C2 9F) and as a stray byte.
@@ -50,7 +50,9 @@ void Text::clear() {
 Text& Text::operator<<(std::string_view text) {
   const size_t count = std::min(text.size(), buffer_.size() - 1 - size_);
   overflowed_ |= count < text.size();
-  std::copy_n(text.begin(), count, &buffer_[size_]);
+  // Most pieces are one letter, which is not worth a call.
+  if (count == 1) buffer_[size_] = text[0];
+  if (count > 1) std::copy_n(text.begin(), count, &buffer_[size_]);
   size_ += count;
   buffer_[size_] = '\0';
   return *this;
@@ -58,14 +60,16 @@ Text& Text::operator<<(std::string_view text) {
 
 Text& Text::operator<<(Padded number) {
   Digits digits;
-  const std::string_view text = format_digits(digits, number.value, 10);
+  const std::string_view text = format_digits(digits, number.value);
   for (size_t width = text.size(); width < number.width; ++width) *this << number.fill;
   return *this << text;
 }
 
 Text& Text::operator<<(Hex number) {
   Digits digits;
-  return *this << "0x" << format_digits(digits, number.value, 16);
+  digits[0] = '0';
+  digits[1] = 'x';
+  return *this << std::string_view(digits.data(), std::to_chars(&digits[2], digits.end(), number.value, 16).ptr);
 }
 
 Text& Text::operator<<(HexBytes run) {

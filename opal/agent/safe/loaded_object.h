@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string_view>
 
 namespace rankstack::agent {
@@ -18,8 +17,7 @@ struct LoadedObject {
   std::string_view path;
 };
 
-// Nothing unless the loader knows it by a whole path, and nothing before glibc 2.35. The program's own path is put
-// in `buffer`.
-std::optional<LoadedObject> find_loaded_object(uint64_t address, std::span<char> buffer);
+// Nothing unless the loader knows it by a whole path, and nothing before glibc 2.35.
+std::optional<LoadedObject> find_loaded_object(uint64_t address);
 
 }  // namespace rankstack::agent

@@ -61,7 +61,7 @@ bool RawFrames::resolve_through_loader(const mca::StackTrace& trace) {
   forget(trace);
   for (const mca::RawFrame& frame : trace.frames()) {
     if (module_at(frame.lookup_address()) != nullptr) continue;
-    const std::optional<LoadedObject> object = find_loaded_object(frame.lookup_address(), paths_);
+    const std::optional<LoadedObject> object = find_loaded_object(frame.lookup_address());
     if (!object || module_count_ == modules_.size()) return false;
     Module& module = modules_[module_count_++];
     module = {{.start = object->start, .end = object->end}, object->path, safe::LoadedImage{.bias = object->bias}};
