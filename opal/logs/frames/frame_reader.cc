@@ -83,16 +83,25 @@ std::optional<std::string> FrameReader::unwrap(std::string_view line) {
   return std::string(quote) + joined;
 }
 
-// In Open MPI's report frame 0 is the trampoline. In rankstack's, which has a line for the rank, it is the fault.
+// In Open MPI's report frame 0 is the trampoline. In rankstack's, which has a line for the rank, it is the fault; but
+// an abort or an exit has no signal, and only return addresses.
 void FrameReader::note_header(std::string_view text) {
   if (text.find("==== backtrace") != std::string_view::npos ||
       text.find("] Caught signal ") != std::string_view::npos) {
     has_seen_ucx_signal_ = true;
   }
   const bool is_open_mpi = text.find("] Signal: ") != std::string_view::npos;
-  if (!is_open_mpi && text.find("] Rank: ") == std::string_view::npos) return;
-  if (const auto found = process_prefix().find(text)) {
-    faulting_number_[std::string(text.substr(found->start, found->end - found->start))] = is_open_mpi ? 1 : 0;
+  const bool has_no_fault =
+      text.find("] Abort: ") != std::string_view::npos || text.find("] Exit status: ") != std::string_view::npos;
+  if (!is_open_mpi && !has_no_fault && text.find("] Rank: ") == std::string_view::npos) return;
+  const auto found = process_prefix().find(text);
+  if (!found) return;
+  constexpr int none = -1;
+  int& number = faulting_number_[std::string(text.substr(found->start, found->end - found->start))];
+  if (is_open_mpi) {
+    number = 1;
+  } else {
+    number = has_no_fault || number == none ? none : 0;
   }
 }
 
