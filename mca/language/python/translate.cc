@@ -20,6 +20,8 @@ using Native = const rankstack_native_frame*;
 
 bool is_loop(Native frame) { return std::string_view(frame->symbol).starts_with("_PyEval_EvalFrameDefault"); }
 
+bool is_shutdown(Native frame) { return std::string_view(frame->symbol).starts_with("Py_FinalizeEx"); }
+
 // What only passes a call on from Python.
 bool is_glue(std::string_view path) {
   return path.find("/lib-dynload/") != std::string_view::npos || path.find("/mpi4py/") != std::string_view::npos ||
@@ -56,15 +58,28 @@ class ThreadTranslator {
       const PythonFrame& frame = (*frames)[index];
       out->add(out, natives_[places[index]], frame.function, frame.file, frame.line);
     }
-    // The outermost is _start, unless the stack has broken off.
-    for (size_t index = 0; index < std::max(natives_.size() - 1, places.back() + 1); ++index) {
-      const Native frame = natives_[index];
-      const bool is_outdated = !is_unmoved && index < std::max(places.front(), innermost_loop());
-      if (is_outdated || (is_own(frame) && !is_programs_own(frame)) || is_glue(frame->module)) out->fold(out, frame);
-    }
+    fold(is_unmoved ? 0 : std::max(places.front(), innermost_loop()), places.back(), out);
+  }
+
+  // mpi4py calls MPI_Finalize or MPI_Abort from there, when neither frames nor the exception are left.
+  bool translate_shutdown(rankstack_translation* out) const {
+    const auto shutdown = std::ranges::find_if(natives_, is_shutdown);
+    if (shutdown == natives_.end() || std::ranges::any_of(natives_, is_loop)) return false;
+    out->add(out, *shutdown, "<end of script, or uncaught exception>", "", 0);
+    fold(0, shutdown - natives_.begin(), out);
+    return true;
   }
 
  private:
+  void fold(size_t outdated_count, size_t outermost_place, rankstack_translation* out) const {
+    // The outermost is _start, unless the stack has broken off.
+    for (size_t index = 0; index < std::max(natives_.size() - 1, outermost_place + 1); ++index) {
+      const Native frame = natives_[index];
+      if (index < outdated_count || (is_own(frame) && !is_programs_own(frame)) || is_glue(frame->module))
+        out->fold(out, frame);
+    }
+  }
+
   bool is_own(Native frame) const { return frame->module == path_; }
 
   // The interpreter may be linked into a program that has code of its own.
@@ -161,9 +176,11 @@ void translate(const rankstack_host* /*host*/, const rankstack_process* process,
     Interpreter interpreter(subject.space, symbols, symbols.find("_PyRuntime").value_or(0));
     const std::multimap<int, uint64_t> states = interpreter.threads();
     for (const rankstack_thread& thread : threads) {
+      ThreadTranslator translator(thread, module->path);
+      if (translator.translate_shutdown(translation)) continue;
       const auto [first, end] = states.equal_range(thread.id);
       for (const auto& [id, state] : std::ranges::subrange(first, end)) {
-        ThreadTranslator(thread, module->path).translate(subject.space, interpreter, state, translation);
+        translator.translate(subject.space, interpreter, state, translation);
       }
     }
   } catch (const std::runtime_error& unknown) {
