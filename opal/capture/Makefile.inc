@@ -1,6 +1,7 @@
 libreporter_a_SOURCES += \
   %D%/calls.cc %D%/calls.h \
   %D%/frame_states.cc %D%/frame_states.h \
+  %D%/handled_fault.cc %D%/handled_fault.h \
   %D%/inspection.cc %D%/inspection.h \
   %D%/languages.cc %D%/languages.h \
   %D%/make_record.cc %D%/make_record.h \

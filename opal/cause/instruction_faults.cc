@@ -33,11 +33,14 @@ std::string arithmetic_trap(const Evidence& evidence) {
     if (evidence.is_fault(SIGFPE, code)) return fmt::format("floating-point trap: {}", words);
   }
   const auto& division = evidence.instruction;
-  if (!evidence.is_fault(SIGFPE, FPE_INTDIV) || !division || division->kind != process::Instruction::Kind::divide)
+  // The code is lost if the program's own handler had the signal.
+  const bool is_integers = evidence.is_fault(SIGFPE, FPE_INTDIV);
+  if ((!is_integers && !evidence.is_fault(SIGFPE, safe::unknown_signal_code)) || !division ||
+      division->kind != process::Instruction::Kind::divide)
     return {};
   // The kernel has one code for both.
   const auto divisor = division->read_operand(evidence.space, evidence.registers);
-  if (!divisor) return {};
+  if (!divisor || (*divisor != 0 && !is_integers)) return {};
   return *divisor == 0 ? "integer division by zero"
                        : "integer overflow in a division, as of the most negative number by -1";
 }

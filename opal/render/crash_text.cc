@@ -111,6 +111,7 @@ std::string crash_text(const record::Record& record, std::span<const size_t> pro
         {process.event, process.rank.value_or(-1), record.size.value_or(-1), process.is_child, thread.id, thread.name});
     if (processes.size() > 1) write_alike(lines, record, processes);
     if (!process.cause.empty()) lines.line("Cause: ", Escaped{process.cause});
+    if (!process.remark.empty()) lines.line("Ending: ", Escaped{process.remark});
     for (const std::string& line : excerpt_lines(process.excerpt)) lines.line(Escaped{line});
     write_frames(lines, record, process, stack, Length::brief);
     write_other_threads(lines, record, process);

@@ -8,6 +8,7 @@
 #include "opal/analysis/abort_kind.h"
 #include "opal/analysis/failure_key.h"
 #include "opal/capture/frame_states.h"
+#include "opal/capture/handled_fault.h"
 #include "opal/capture/languages.h"
 #include "opal/capture/make_record.h"
 #include "opal/capture/probes.h"
@@ -85,7 +86,10 @@ class FailureReporter {
       added.push_back(&failed.emplace_back(std::move(caller)));
     }
     capture::find_stacks(added, parameters_, deadline_.share(50, 10s), notes);
-    for (capture::Target* target : added) capture::find_throw_stack(*target, deadline_.share(10, 1s));
+    for (capture::Target* target : added) {
+      capture::uncover_handled_fault(*target);
+      capture::find_throw_stack(*target, deadline_.share(10, 1s));
+    }
     // Apart, so that nothing in them can cost a failed rank its stack.
     if (is_first_turn && !survivors.empty()) {
       const std::vector<capture::Target*> others = capture::pointers_to(survivors);

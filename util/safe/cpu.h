@@ -39,6 +39,17 @@ inline uint64_t address_of_vector_registers(const mcontext_t& context) {
 // Of a page fault.
 inline bool was_write(const mcontext_t& context) { return (context.gregs[REG_ERR] & 2) != 0; }
 
+// Where the kernel has put a signal's ucontext_t, by the stack pointer with which the handler returns.
+inline uint64_t address_of_signal_context(uint64_t sp) { return sp; }
+
+// If the signal came from a page fault. The trap's number outlives it, but only a fault sets the resume flag.
+inline std::optional<uint64_t> page_fault_address(const mcontext_t& context) {
+  constexpr greg_t page_fault = 14;
+  constexpr greg_t resume_flag = 1 << 16;
+  const bool is_fresh = context.gregs[REG_TRAPNO] == page_fault && (context.gregs[REG_EFL] & resume_flag) != 0;
+  return is_fresh ? std::optional<uint64_t>(context.gregs[REG_CR2]) : std::nullopt;
+}
+
 // Where glibc keeps a thread's id, counted from its pthread_t.
 inline constexpr uint64_t thread_id_offset = 0x2d0;
 

@@ -1,5 +1,7 @@
 #include "opal/agent/safe/departure.h"
 
+#include <cstring>
+
 #include "opal/agent/safe/ask_reporter.h"
 #include "opal/agent/safe/live_helper.h"
 #include "opal/agent/safe/live_stack.h"
@@ -24,6 +26,7 @@ void report(const record::Event& event, ucontext_t& context) {
   const safe::Deadline deadline = safe::Deadline::after(config.timeout).share(90);
   node::Answer answer{};
   node::Request request = request_from(context, event, answer);
+  std::memcpy(&request.blocked.bits, &context.uc_sigmask, sizeof request.blocked.bits);
   // Nothing would catch a fault of this unwinder, so it runs only where it must.
   const auto hold_frames = [&] {
     if (request.held_frames.depth() == 0) unwind_live(context, request.held_frames);
