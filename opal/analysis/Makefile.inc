@@ -1,5 +1,6 @@
 libreporter_a_SOURCES += \
   %D%/abort_kind.cc %D%/abort_kind.h \
+  %D%/advice_text.cc %D%/advice_text.h \
   %D%/call_path.cc %D%/call_path.h \
   %D%/call_tree.cc %D%/call_tree.h \
   %D%/failure_key.h \

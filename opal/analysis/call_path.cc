@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "mca/record/module_kind.h"
+#include "util/dwarf/demangle.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::analysis {
@@ -97,7 +98,7 @@ Step mpi_step(std::span<const Frame> frames, bool is_whole_thread) {
   }
   // The call's own frame is missing if it ended in a jump.
   const std::string& inner = frames[0].function;
-  return {.function = is_whole_thread ? "MPI's own thread" : "MPI" + (inner.empty() ? "" : " (" + inner + ")"),
+  return {.function = is_whole_thread ? mpi_thread_step : "MPI" + (inner.empty() ? "" : " (" + inner + ")"),
           .is_library = true};
 }
 
@@ -116,12 +117,14 @@ void add_interpreted_steps(const record::Frame& recorded, std::vector<Step>& pat
 void add_steps(const Frame& frame, bool is_crash, std::vector<Step>& path) {
   const record::Frame& recorded = *frame.recorded;
   if (recorded.is_signal_return) return path.push_back({.function = "<signal handler called>", .is_library = true});
-  const std::string name = !frame.function.empty() ? frame.function : "??";
+  std::string name = !frame.function.empty() ? frame.function : "??";
+  if (name.starts_with("PMPI_")) name.erase(0, 1);
   if (frame.kind != ModuleKind::application) {
     // Without the compiler's suffix for a copy, such as ".constprop.0".
     return path.push_back({.function = name.substr(0, name.find('.')),
                            .site = std::string(frame.function.empty() ? frame.module : ""),
-                           .is_library = true});
+                           .is_library = true,
+                           .is_interpreter = recorded.is_runtime});
   }
   for (const dwarf::SourceFrame& source : recorded.source.frames | std::views::reverse) {
     path.push_back(
@@ -132,6 +135,22 @@ void add_steps(const Frame& frame, bool is_crash, std::vector<Step>& path) {
   // The instruction that a thread happens to be at says nothing.
   const bool has_site = recorded.offset != 0 && (is_crash || !recorded.is_exact);
   path.back().site = has_site ? fmt::format("{}+{:#x}", frame.module, recorded.offset) : std::string(frame.module);
+}
+
+// The call that the program made says most, unless it only went into its interpreter, on the way to other code.
+const Step& name_library_call(std::span<const Step> inner) {
+  return inner.front().is_interpreter ? inner.back() : inner.front();
+}
+
+// What tells a reader more than `last`, among the steps that led to it; or null.
+const Step* find_landmark(std::span<const Step> outer, const Step& last) {
+  if (last.line != 0) return nullptr;
+  if (const Step* with_line = innermost_with_line(outer)) return with_line;
+  if (last.function != "??") return nullptr;
+  const auto backwards = outer | std::views::reverse;
+  const auto named =
+      std::ranges::find_if(backwards, [](const Step& step) { return is_users_own(step) && step.function != "??"; });
+  return named != backwards.end() ? &*named : nullptr;
 }
 
 }  // namespace
@@ -173,21 +192,39 @@ std::vector<Step> call_path(const record::Record& record, const record::Stack& s
 
 bool is_users_own(const Step& step) { return !step.is_library && !record::is_system_header(step.file); }
 
+std::string shortened(const std::string& name) {
+  constexpr size_t longest = 240;
+  return name.size() <= longest ? name : name.substr(0, longest - 3) + "...";
+}
+
 std::string describe(const Step& step) {
-  if (step.line != 0) return fmt::format("{} at {}:{}", step.function, step.file, step.line);
-  return step.site.empty() ? step.function : fmt::format("{} ({})", step.function, step.site);
+  constexpr size_t longest_whole = 100;
+  const std::string name =
+      step.function.size() > longest_whole ? shortened(dwarf::abridge(step.function)) : step.function;
+  if (step.line != 0) return fmt::format("{} at {}:{}", name, step.file, step.line);
+  return step.site.empty() ? name : fmt::format("{} ({})", name, step.site);
+}
+
+const Step* innermost_with_line(std::span<const Step> path) {
+  const auto backwards = path | std::views::reverse;
+  const auto found =
+      std::ranges::find_if(backwards, [](const Step& step) { return is_users_own(step) && step.line != 0; });
+  return found != backwards.end() ? &*found : nullptr;
 }
 
 std::string describe_innermost(std::span<const Step> path, size_t callers) {
   auto own = path.end();
   while (own != path.begin() && own[-1].is_library) --own;
   std::vector<std::string> parts;
-  if (own != path.end()) parts.push_back(describe(*own));
+  if (own != path.end()) parts.push_back(describe(name_library_call({own, path.end()})));
   for (; own != path.begin() && callers != 0; --own) {
     parts.push_back(describe(own[-1]));
     if (is_users_own(own[-1])) --callers;
   }
-  return fmt::format("{}", fmt::join(parts, ", called from "));
+  std::string text = fmt::format("{}", fmt::join(parts, ", called from "));
+  if (const Step* landmark = own != path.end() ? find_landmark({path.begin(), own}, *own) : nullptr)
+    text += (landmark == &own[-1] ? ", called from " : ", under ") + describe(*landmark);
+  return text;
 }
 
 }  // namespace rankstack::analysis

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "opal/analysis/advice_text.h"
 #include "opal/analysis/first_cause.h"
 #include "opal/analysis/verdict_text.h"
 
@@ -61,6 +62,7 @@ class ViewMaker {
     std::ranges::sort(view_.killed);
     view_.calls = make_call_rows(shown, hang_.hang);
     view_.verdict = state_verdict(causes_, hang_, shown, view_);
+    if (std::string note = advise_on_missing_lines(shown, view_); !note.empty()) view_.notes.push_back(std::move(note));
     if (!hang_.is_verdict && !causes_.empty() && causes_[0].process->event.is_own_failure()) view_.failure = causes_[0];
     return std::move(view_);
   }

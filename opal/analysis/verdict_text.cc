@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "opal/analysis/advice_text.h"
 #include "opal/analysis/rank_ranges.h"
 
 namespace rankstack::analysis {
@@ -47,25 +48,31 @@ std::string name_processes(std::span<const Sighting> sightings) {
   return hosts.begin()->empty() ? text : fmt::format("{} on {}", text, *hosts.begin());
 }
 
+// Such as "ranks 0-3 on n1 were terminated (signal 15, Terminated)".
+std::string tell_briefly(std::span<const Sighting> sightings) {
+  std::string event = describe_event(*sightings[0].process);
+  if (sightings.size() > 1 && event.starts_with("was ")) event.replace(0, 3, "were");
+  return name_processes(sightings) + ' ' + event;
+}
+
 std::string tell_of(std::span<const Sighting> sightings, size_t places) {
   const record::Process& first = *sightings[0].process;
   const record::Record& record = *sightings[0].record;
-  std::string event = describe_event(first);
-  if (sightings.size() > 1 && event.starts_with("was ")) event.replace(0, 3, "were");
   const bool are_alike = std::ranges::all_of(sightings, [&](const Sighting& each) {
     return each.process->event.status == first.event.status &&
            each.process->event.signal.number == first.event.signal.number &&
            each.process->event.is_fatal_error == first.event.is_fatal_error;
   });
-  std::string text = name_processes(sightings) + ' ';
+  std::string text = tell_briefly(sightings);
   if (record::is_own_doing(first.event.fate) && (!are_alike || places > 1)) {
-    text += fmt::format("failed in {} ways; {} {}", std::max<size_t>(places, 2), name_processes(sightings.first(1)),
-                        describe_event(first));
-  } else {
-    text += event;
+    text = fmt::format("{} failed in {} ways; {}", name_processes(sightings), std::max<size_t>(places, 2),
+                       tell_briefly(sightings.first(1)));
   }
 
-  if (!first.threads.empty() && (record::is_own_doing(first.event.fate) || places == 1)) {
+  const bool are_in_one_place = places == 1 && std::ranges::none_of(sightings, [](const Sighting& each) {
+                                  return each.process->threads.empty();
+                                });
+  if (!first.threads.empty() && (record::is_own_doing(first.event.fate) || are_in_one_place)) {
     std::vector<Step> path = call_path(record, record.stacks[first.threads[0].stack], first.event.fate);
     // The event has named that call.
     const bool is_named =
@@ -148,7 +155,7 @@ std::string state_of(const record::Process& process, bool is_cause) {
   if (process.is_child) state = fmt::format("a child of rank {} {}", process.rank.value_or(0), state);
   if (record::is_own_doing(event.fate) && !is_cause && !process.is_child) state += ", but not first";
   if (!process.cause.empty()) state += ": " + process.cause;
-  if (event.fate != Fate::lost && !process.remark.empty()) state += ": " + process.remark;
+  if (!record::is_failure(event.fate) && !process.remark.empty()) state += ": " + process.remark;
   return state;
 }
 
@@ -160,14 +167,14 @@ Verdict state_verdict(std::span<const Sighting> causes, const JobHang& hang, std
     if (hang.alarm != nullptr && hang.alarm->ends_job) {
       verdict.summary += " The watchdog ended the job.";
     } else if (!causes.empty()) {
-      verdict.summary +=
-          " Later, " + name_processes(std::span(causes).first(1)) + ' ' + describe_event(*causes[0].process) + '.';
+      const bool are_all_terminated = causes[0].process->event.fate == Fate::terminated;
+      verdict.summary += " Later, " + tell_briefly(are_all_terminated ? causes : causes.first(1)) + '.';
     }
   } else if (!shown.empty() && shown[0].record->is_gpu_dump) {
     if (!causes.empty()) verdict.kind = record::name_of(Fate::crash);
     verdict.summary = causes.empty() ? "The GPU core dump has no fault in it." : causes[0].process->cause + '.';
   } else if (causes.empty()) {
-    verdict.summary = tell_of_health(shown, view);
+    verdict.summary = tell_of_health(shown, view) + advise_on_health(shown, view);
   } else {
     const Sighting& first = causes[0];
     verdict.kind = record::name_of(first.process->event.fate);
@@ -179,6 +186,7 @@ Verdict state_verdict(std::span<const Sighting> causes, const JobHang& hang, std
       verdict.summary +=
           " No rank of its node outlived it, so the launcher may have killed it for a failure elsewhere.";
     }
+    if (first.process->event.fate == Fate::terminated) verdict.summary += advise_on_termination(hang, shown, view);
   }
   for (const NodeFindings& node : view.nodes) {
     if (node.has_fault()) verdict.faulty_nodes.push_back(node.host);

@@ -73,11 +73,6 @@ std::string with_lines(std::string_view prefix, safe::FunctionRef<void(Lines&)> 
   }
 }
 
-std::string shortened(const std::string& name) {
-  constexpr size_t longest = 240;
-  return name.size() <= longest ? name : name.substr(0, longest - 3) + "...";
-}
-
 std::string describe(const dwarf::SourceFrame& frame, const record::FrameValues* held) {
   std::string text = with_arguments(frame.function.empty() ? "??" : frame.function, held);
   if (frame.line != 0) text += fmt::format(" at {}:{}", frame.file, frame.line);
@@ -92,12 +87,12 @@ std::vector<std::string> source_lines(const dwarf::SourceLocation& source, uint6
     lines.push_back(describe(frame) + (&frame != &source.frames.back() ? " [inlined]" : ""));
   }
   if (!lines.empty() && source.frames.back().line != 0) return lines;
-  const std::string name = lines.empty() ? shortened(source.symbol) : lines.back();
+  const std::string name = lines.empty() ? analysis::shortened(source.symbol) : lines.back();
   if (!lines.empty()) lines.pop_back();
   if (!name.empty()) {
     lines.push_back(source.symbol.empty()
                         ? name + " at ??:0"
-                        : fmt::format("{}+{:#x}", shortened(source.symbol), offset - source.symbol_start));
+                        : fmt::format("{}+{:#x}", analysis::shortened(source.symbol), offset - source.symbol_start));
   }
   return lines;
 }

@@ -12,9 +12,6 @@ namespace rankstack::render {
 // What `write` writes, however long it is.
 std::string with_lines(std::string_view prefix, safe::FunctionRef<void(Lines&)> write);
 
-// Templates can make a name fill the screen. The record keeps all of it.
-std::string shortened(const std::string& name);
-
 // Such as "Grid::at(int) at src/grid.cc:12:5", or with values "Grid::at (row=3) at src/grid.cc:12:5".
 std::string describe(const dwarf::SourceFrame& frame, const record::FrameValues* held = nullptr);
 

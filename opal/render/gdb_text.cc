@@ -22,7 +22,7 @@ void write_stack(Lines& lines, const record::Record& record, const record::Proce
     const std::string origin = frame.module ? " from " + record.modules[*frame.module].path : "";
     for (const dwarf::SourceFrame& source : sources) {
       std::string text =
-          std::exchange(address, {}) + (source.function.empty() ? "??" : shortened(source.function)) + " ()";
+          std::exchange(address, {}) + (source.function.empty() ? "??" : analysis::shortened(source.function)) + " ()";
       if (source.line != 0) text += fmt::format(" at {}:{}", source.file, source.line);
       if (source.line == 0) text += origin;
       lines.line(fmt::format("#{:<2} ", number++), Escaped{frame.is_signal_return ? signal_return_line : text});

@@ -56,7 +56,6 @@ std::string whereabouts(const record::Record& record, const record::Process& pro
   std::vector<analysis::Step> path;
   if (!process.threads.empty())
     path = analysis::call_path(record, record.stacks[process.threads[0].stack], Fate::running);
-  for (analysis::Step& step : path) step.function = shortened(step.function);
   const Fate fate = process.event.fate;
   if (path.empty())
     return fate == Fate::finished ? "(finished)" : fmt::format("(not captured: {})", record::name_of(fate));

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "opal/render/frame_text.h"
+#include "opal/analysis/call_path.h"
 
 namespace rankstack::render {
 namespace {
@@ -36,10 +36,10 @@ const record::FrameValues* values_of(const record::Process& process, const recor
 }
 
 std::string with_arguments(const std::string& function, const record::FrameValues* held) {
-  if (held == nullptr || held->arguments.empty()) return shortened(function);
+  if (held == nullptr || held->arguments.empty()) return analysis::shortened(function);
   std::vector<std::string> arguments;
   std::ranges::transform(held->arguments, std::back_inserter(arguments), assignment);
-  return fmt::format("{} ({})", shortened(without_parameters(function)), fmt::join(arguments, ", "));
+  return fmt::format("{} ({})", analysis::shortened(without_parameters(function)), fmt::join(arguments, ", "));
 }
 
 std::vector<std::string> locals_lines(const record::FrameValues* held) {

@@ -8,7 +8,6 @@
 #include "opal/render/call_text.h"
 #include "opal/render/failure_text.h"
 #include "opal/render/finding_text.h"
-#include "opal/render/frame_text.h"
 #include "opal/render/view_formats.h"
 
 namespace rankstack::render {
@@ -44,8 +43,7 @@ void write_nodes(const JobView& view, const std::vector<Branch>& branches, size_
     std::vector<std::string> lines;
     if (branch.lacks_callers) lines.emplace_back("...");
     for (const uint32_t index : branch.steps) {
-      analysis::Step step = view.steps[index];
-      step.function = shortened(step.function);
+      const analysis::Step& step = view.steps[index];
       lines.push_back(analysis::describe(step));
     }
     if (branch.group != nullptr && !branch.group->state.empty()) lines.push_back("=> " + branch.group->state);

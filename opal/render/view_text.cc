@@ -6,7 +6,6 @@
 #include "opal/render/call_text.h"
 #include "opal/render/failure_text.h"
 #include "opal/render/finding_text.h"
-#include "opal/render/frame_text.h"
 #include "opal/render/view_formats.h"
 
 namespace rankstack::render {
@@ -44,10 +43,7 @@ class Page {
       text_ += "\nMPI calls\n";
       write_calls();
     }
-    if (!view_.other_threads.empty()) {
-      text_ += "\nOther threads\n";
-      write_branches(analysis::make_tree(view_.other_threads), "", "thread");
-    }
+    write_other_threads();
     const std::vector<std::string> findings = finding_lines(view_.nodes, false, 16);
     if (!findings.empty()) text_ += "\nProbes\n";
     for (const std::string& finding : findings) line("  ", finding, plain);
@@ -73,6 +69,19 @@ class Page {
     if (!view_.verdict.cycle.empty()) line("Cycle: ", describe_cycle(view_.verdict.cycle), plain);
   }
 
+  // Every rank has threads of MPI, which are worth a tree only beside others.
+  void write_other_threads() {
+    const std::vector<analysis::Group>& groups = view_.other_threads;
+    if (groups.empty()) return;
+    if (groups.size() == 1 && groups[0].path.size() == 1 &&
+        view_.steps[groups[0].path[0]].function == analysis::mpi_thread_step) {
+      text_ += fmt::format("\nOther threads: {} of MPI's own\n", groups[0].count);
+    } else {
+      text_ += "\nOther threads\n";
+      write_branches(analysis::make_tree(groups), "", "thread");
+    }
+  }
+
   void write_branches(const std::vector<Branch>& branches, const std::string& indent, std::string_view unit) {
     for (const Branch& branch : branches) {
       const bool is_last = &branch == &branches.back();
@@ -81,12 +90,13 @@ class Page {
            branch.has_cause ? alarming : bold);
       if (branch.lacks_callers && !branch.steps.empty()) line(inner, "...", faint);
       for (const uint32_t index : branch.steps) {
-        analysis::Step step = view_.steps[index];
-        step.function = shortened(step.function);
+        const analysis::Step& step = view_.steps[index];
         line(inner, analysis::describe(step), step.is_library ? faint : plain);
       }
       write_branches(branch.forks, inner, unit);
       if (branch.group == nullptr) continue;
+      if (branch.steps.empty() && branch.group->state.empty() && !branch.group->path.empty())
+        line(inner, "(here)", faint);
       if (!branch.group->state.empty()) line(inner, "=> " + branch.group->state, branch.has_cause ? alarming : bold);
       if (!branch.group->incomplete.empty()) line(inner, "(incomplete: " + branch.group->incomplete + ")", faint);
     }

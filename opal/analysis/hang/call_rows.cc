@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <ranges>
 #include <utility>
 
 #include "opal/analysis/call_path.h"
@@ -143,9 +142,7 @@ class RowMaker {
     auto& [function, place] = known->second;
     if (is_new) {
       const std::vector<Step> path = call_path(*sighting.record, stack, record::Fate::running);
-      const auto backwards = path | std::views::reverse;
-      const auto own = std::ranges::find_if(backwards, is_users_own);
-      if (own != backwards.end() && own->line != 0) place = fmt::format("{}:{}", own->file, own->line);
+      if (const Step* own = innermost_with_line(path)) place = fmt::format("{}:{}", own->file, own->line);
       if (!path.empty() && path.back().is_library) function = path.back().function;
     }
     return function == call.function || (!call.is_polling && function.starts_with("MPI")) ? place : "";

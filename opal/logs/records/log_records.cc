@@ -223,6 +223,7 @@ class RecordMaker {
   void take_own(const Remark& remark, Speaker& speaker) {
     if (remark.kind == event && remark.event) speaker.process.event = timed(*remark.event);
     if (remark.kind == cause) speaker.process.cause = remark.text;
+    if (remark.kind == ending) speaker.process.remark = remark.text;
     if (record::Excerpt& excerpt = speaker.process.excerpt; remark.kind == source || remark.kind == faulting_source) {
       const auto number = static_cast<uint32_t>(remark.size.value_or(0));
       if (number != excerpt.first_line + excerpt.lines.size()) excerpt = {.first_line = number};
@@ -281,6 +282,12 @@ class RecordMaker {
       if (speaker.process.rank) by_rank[*speaker.process.rank] = &speaker;
       if (!speaker.process.rank && !speaker.stacks.empty()) nameless.push_back(&speaker);
     }
+    // A handler may have printed its heading and no stack.
+    for (const auto& [rank, loose] : loose_) {
+      if (!rank || by_rank.contains(*rank) || !nameless.empty()) continue;
+      by_rank[*rank] = &add_speaker();
+      by_rank[*rank]->process = {.rank = rank, .event = loose.event};
+    }
     if (nameless.size() == 1 && named_by_launcher_.size() == 1 && named_by_launcher_[0].first->ranks.size() == 1) {
       by_rank.emplace(named_by_launcher_[0].first->ranks[0], nameless[0]);
     }
@@ -289,14 +296,14 @@ class RecordMaker {
         if (!by_rank.contains(rank) && !nameless.empty()) continue;
         Speaker& speaker = by_rank.contains(rank) ? *by_rank[rank] : *(by_rank[rank] = &add_speaker());
         speaker.process.rank = rank;
-        if (!speaker.has_event()) speaker.process.event = event;
+        if (!speaker.has_event()) std::tie(speaker.process.event, speaker.process.remark) = std::tie(event, remark->text);
         if (speaker.record.host.empty()) speaker.record.host = remark->host;
       }
     }
   }
 
   void end_run() {
-    if (first_of_run_ == std::ssize(speakers_) && named_by_launcher_.empty()) return;
+    if (first_of_run_ == std::ssize(speakers_) && named_by_launcher_.empty() && loose_.empty()) return;
     take_launchers_word();
     // What gstack printed is of the job whose summary follows.
     const auto run = speakers_ | std::views::drop(first_of_run_);

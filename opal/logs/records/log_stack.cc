@@ -81,12 +81,14 @@ record::Stack make_stack(const LogContents& contents, std::span<const size_t> fr
 
 record::Stack make_stack(std::string_view whereabouts, record::Record& record) {
   static const Pattern with_site(R"(^(?P<function>.+) \((?P<module>[^\s()]+?)(?:\+0x(?P<offset>[0-9a-f]+))?\)$)");
-  constexpr std::string_view separator = ", called from ";
+  static const Pattern separator(", called from |(?P<gap>, under )");
   record::Stack stack;
   while (!whereabouts.empty()) {
-    const std::string_view text = safe::first(whereabouts, whereabouts.find(separator));
-    whereabouts = safe::skip(whereabouts, text.size() + separator.size());
+    const auto next = separator.find(whereabouts);
+    const std::string_view text = safe::first(whereabouts, next ? next->start : whereabouts.size());
     record::Frame& frame = stack.frames.emplace_back();
+    frame.left_out = next && !(*next)["gap"].empty() ? 1 : 0;
+    whereabouts = safe::skip(whereabouts, next ? next->end : whereabouts.size());
     frame.depth = stack.frames.size() - 1;
     frame.source.frames = {parse_source(text)};
     if (const auto found =

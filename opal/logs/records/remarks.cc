@@ -25,6 +25,7 @@ struct Wording {
   const char* pattern;
   std::optional<Fate> fate = std::nullopt;
   bool is_fatal_error = false;
+  const char* text = nullptr;  // in place of a group of that name
 };
 
 #define RANKS R"((?:Ranks? (?P<ranks>\d[\d,-]*)|Process (?P<pid>\d+)))"
@@ -42,6 +43,7 @@ constexpr std::array wordings{
     Wording{call, R"(  ranks? (?P<ranks>\d[\d,-]*)  +(?P<text>MPI_\w+.*))"},
     // rankstack, and Open MPI
     Wording{cause, R"(Cause: (?P<text>.+))"},
+    Wording{ending, R"(Ending: (?P<text>the program's own handler .+))"},
     Wording{event, R"(Signal: [^(]*\((?P<signal>\d+)\)$)"},
     Wording{event, R"(Abort: MPI_Abort, error code (?P<status>-?\d+)$)", Fate::abort},
     Wording{event, R"(Abort: a fatal MPI error, error code (?P<status>-?\d+)$)", Fate::abort, true},
@@ -72,6 +74,8 @@ constexpr std::array wordings{
     Wording{launchers, R"(Abort\((?P<status>-?\d+)\) on node (?P<ranks>\d+).*: application called MPI_Abort)",
             Fate::abort},
     Wording{launchers, R"(Abort\((?P<status>-?\d+)\) on node (?P<ranks>\d+))", Fate::abort, true},
+    // PETSc calls MPI_Abort after this line, and mpirun may lose its own message about that.
+    Wording{launchers, R"(\[(?P<ranks>\d+)\]PETSC ERROR: -+End of Error Message)", Fate::abort, false, "the stack is where PETSc raised its error, and the abort came later"},
     Wording{time_limit, "The user-provided time limit for job execution has been reached", Fate::terminated},
     Wording{owner, R"(STACK TRACE FOR PROC \S*,(?P<ranks>\d+)\](?: \((?P<host>[\w-]+)\S*, PID (?P<pid>\d+)\))?)"},
     Wording{owner, R"(ATP Stack walkback for Rank (?P<ranks>\d+) starting)"},
@@ -168,7 +172,7 @@ std::optional<Remark> read_remark(std::string_view line) {
                 .probe = std::string((*found)["probe"]),
                 .job = std::string((*found)["job"]),
                 .host = std::string((*found)["host"]),
-                .text = std::string((*found)["text"])};
+                .text = std::string(wording.text != nullptr ? wording.text : (*found)["text"])};
   const int signal = parse_signal((*found)["signal"]);
   if (const std::optional<Fate> fate = wording.fate ? wording.fate : fate_by_signal(signal)) {
     remark.event = {*fate,

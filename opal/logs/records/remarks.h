@@ -19,6 +19,7 @@ struct Remark {
     time_limit,  // the launcher ends the job, whose stacks follow
     identity,    // of the process whose line it is
     cause,
+    ending,  // what the program's own handler did
     source,  // a line of it, whose number is the size
     faulting_source,
     stack_stops,
