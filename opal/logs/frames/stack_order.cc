@@ -43,7 +43,9 @@ void settle_labels(std::span<LogFrame> frames) {
 }
 
 bool shares_stream(const LogFrame& frame, std::string_view stream) {
-  return stream == frame.stream || stream == frame.stream + stream_of(frame.number_or_label);
+  if (!stream.starts_with(frame.stream)) return false;
+  stream.remove_prefix(frame.stream.size());
+  return stream.empty() || stream == stream_of(frame.number_or_label);
 }
 
 std::vector<const LogFrame*> find_predecessors(std::span<const LogFrame> frames) {
