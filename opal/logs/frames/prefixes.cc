@@ -37,8 +37,10 @@ TaggedLine split_at_tags(std::string_view line) {
 }
 
 std::string stream_of(std::string_view prefix) {
-  static const Pattern times(R"(\d{4}-\d\d-\d\d|\d\d?:\d\d:\d\d(?:[.,]\d+)?|\[ *\d+\.\d+\]|\s+)");
-  return times.erase_from(prefix);
+  static const Pattern times(R"(\d{4}-\d\d-\d\d|\d\d?:\d\d:\d\d(?:[.,]\d+)?|\[ *\d+\.\d+\])");
+  std::string stream = times.erase_from(prefix);
+  std::erase_if(stream, [](char letter) { return letter == ' ' || letter == '\t'; });
+  return stream;
 }
 
 std::optional<int> rank_in(std::string_view prefix) {
