@@ -25,7 +25,7 @@ class Rankstack(AutotoolsPackage):
 
     for tool in ("c", "cxx", "autoconf", "automake@1.16:", "pkgconfig", "cli11@2.1:", "nlohmann-json@3.9:"):
         depends_on(tool, type="build")
-    for library in ("elfutils@0.175:", "libdeflate", "zstd", "fmt@9:", "re2", "libiberty@2.38: +pic"):
+    for library in ("elfutils@0.175:", "libdeflate", "zstd", "fmt@9:", "re2 +shared", "libiberty@2.38: +pic"):
         depends_on(library)
     depends_on("hwloc@2:", when="+hwloc")
     depends_on("rdma-core", when="+verbs")
