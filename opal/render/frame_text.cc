@@ -100,7 +100,8 @@ std::vector<std::string> source_lines(const dwarf::SourceLocation& source, uint6
 std::vector<std::string> interpreted_lines(const record::Frame& frame) {
   std::vector<std::string> lines;
   for (const auto& [source, left_out, cycle] : frame.interpreted) {
-    lines.push_back(describe(source));
+    // A log's reader knows a frame's line by its place.
+    lines.push_back(describe(source) + (source.line == 0 ? " at ??:0" : ""));
     if (left_out == 0) continue;
     lines.push_back(cycle == 0 ? fmt::format("... {} calls left out", left_out)
                                : fmt::format("... {} more calls repeat the {} above", left_out,

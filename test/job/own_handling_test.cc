@@ -73,6 +73,12 @@ TEST_F(PythonFailure, UncaughtExceptionShowsWithoutTrackedCalls) {
   EXPECT_THAT(view_from(sandbox).summary, HasSubstr(early));
 }
 
+TEST_F(PythonFailure, UncaughtExceptionThatAbortsShowsInTheTextReportToo) {
+  sandbox.run(plugin_4.prepare(sandbox, 2, {script[0], "-m", "mpi4py", script[1]}));
+  EXPECT_THAT(view_from(sandbox, {"rankstack", "report", report_files(sandbox.work).at(0)}).groups,
+              Contains(AllOf(HasSubstr("<end of script, or uncaught exception>"), EndsWith(" > MPI_Abort"))));
+}
+
 TEST_F(PythonFailure, FaultInCIsNotBlamedOnTheInterpreter) {
   sandbox.run(plugin_4.prepare(sandbox, 2, script + Words{"fault"}));
   EXPECT_THAT(view_from(sandbox).summary, AllOf(HasSubstr(", called from string_at at "), Not(HasSubstr(" in _Py"))));

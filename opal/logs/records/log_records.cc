@@ -296,7 +296,8 @@ class RecordMaker {
         if (!by_rank.contains(rank) && !nameless.empty()) continue;
         Speaker& speaker = by_rank.contains(rank) ? *by_rank[rank] : *(by_rank[rank] = &add_speaker());
         speaker.process.rank = rank;
-        if (!speaker.has_event()) std::tie(speaker.process.event, speaker.process.remark) = std::tie(event, remark->text);
+        if (!speaker.has_event())
+          std::tie(speaker.process.event, speaker.process.remark) = std::tie(event, remark->text);
         if (speaker.record.host.empty()) speaker.record.host = remark->host;
       }
     }

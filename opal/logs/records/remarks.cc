@@ -75,7 +75,8 @@ constexpr std::array wordings{
             Fate::abort},
     Wording{launchers, R"(Abort\((?P<status>-?\d+)\) on node (?P<ranks>\d+))", Fate::abort, true},
     // PETSc calls MPI_Abort after this line, and mpirun may lose its own message about that.
-    Wording{launchers, R"(\[(?P<ranks>\d+)\]PETSC ERROR: -+End of Error Message)", Fate::abort, false, "the stack is where PETSc raised its error, and the abort came later"},
+    Wording{launchers, R"(\[(?P<ranks>\d+)\]PETSC ERROR: -+End of Error Message)", Fate::abort, false,
+            "the stack is where PETSc raised its error, and the abort came later"},
     Wording{time_limit, "The user-provided time limit for job execution has been reached", Fate::terminated},
     Wording{owner, R"(STACK TRACE FOR PROC \S*,(?P<ranks>\d+)\](?: \((?P<host>[\w-]+)\S*, PID (?P<pid>\d+)\))?)"},
     Wording{owner, R"(ATP Stack walkback for Rank (?P<ranks>\d+) starting)"},
