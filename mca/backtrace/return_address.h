@@ -12,6 +12,7 @@ inline bool is_signal_return(const process::AddressSpace& space, uint64_t addres
 }
 
 inline bool is_return_address(const process::AddressSpace& space, uint64_t address) {
+  if (address % safe::cpu::instruction_alignment != 0) return false;
   safe::cpu::CallSite code{};
   return (space.is_code(address - 1) && space.read(address - code.size(), code) && safe::cpu::ends_with_call(code)) ||
          is_signal_return(space, address);

@@ -21,6 +21,9 @@ struct Signal {
   std::optional<uint64_t> address;
   std::optional<Sender> sender;  // if it is another process
 
+  // A jump to an address that is not aligned gives SIGBUS, on processors that care.
+  bool is_bad_address() const { return number == SIGSEGV || (number == SIGBUS && code == BUS_ADRALN); }
+
   // The members of siginfo_t overlap, and si_code says which of them mean something.
   static Signal received_by(int pid, const siginfo_t& info) {
     Signal signal{info.si_signo, info.si_code, info.si_errno, {}, {}};

@@ -8,6 +8,7 @@
 #include "opal/agent/safe/dispositions.h"
 #include "opal/agent/safe/libc.h"
 #include "opal/agent/thread_stacks.h"
+#include "util/safe/cpu.h"
 #include "util/safe/strings.h"
 #include "util/safe/text.h"
 
@@ -87,7 +88,7 @@ int interposed_pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*
 int interposed_sigaction(int, const struct sigaction*, struct sigaction*) asm("sigaction");
 // Only under glibc's version of the name, or a library's own variable named signal would be bound to it.
 sighandler_t interposed_signal(int, sighandler_t) asm("interposed_signal");
-asm(".symver interposed_signal, signal@GLIBC_2.2.5");
+asm(".symver interposed_signal, signal@" RANKSTACK_FIRST_GLIBC_VERSION);
 // What signal is under strict ISO C.
 sighandler_t interposed_sysv_signal(int, sighandler_t) asm("__sysv_signal");
 [[gnu::alias("__sysv_signal")]] sighandler_t interposed_sysv_alias(int, sighandler_t) asm("sysv_signal");

@@ -24,8 +24,10 @@ struct Start {
 
 // Only the pages that are touched cost memory. It is roomy because the program's own SA_ONSTACK handlers run here.
 struct SignalStack {
-  std::array<std::byte, 4096> guard;
-  std::array<std::byte, (1 << 20) - sizeof guard - sizeof(Start)> bytes;
+  std::array<std::byte, safe::cpu::page_sizes.back()> guard;
+  // The kernel can deliver the fault of an overflow only if the stack pointer has left `bytes` by then.
+  std::array<std::byte, 2 * safe::cpu::reach_below_stack_pointer> margin;
+  std::array<std::byte, (1 << 20) - sizeof guard - sizeof margin - sizeof(Start)> bytes;
   Start start;
 };
 

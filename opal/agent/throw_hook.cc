@@ -61,7 +61,7 @@ void find_next_throw() {
 asm(".symver interposed_throw, __cxa_throw@CXXABI_1.3");
 
 void interposed_throw(void* object, void* type, void (*destructor)(void*)) {
-  if (config.reports_something) note_throw(object, type, cpu::registers_at_call(__builtin_frame_address(0)));
+  if (config.reports_something) note_throw(object, type, cpu::registers_at_call());
   if (next_throw == nullptr && dl_iterate_phdr(look_in_runtime, nullptr) == 0)
     dl_iterate_phdr(look_in_runtime, &next_throw);
   reinterpret_cast<decltype(&interposed_throw)>(next_throw.load())(object, type, destructor);

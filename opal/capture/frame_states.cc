@@ -1,5 +1,8 @@
 #include "opal/capture/frame_states.h"
 
+#include <algorithm>
+#include <bit>
+
 #include "util/process/isolated.h"
 #include "util/process/unwind_tables.h"
 
@@ -16,9 +19,15 @@ FrameState innermost_state(const Target& target) {
   const std::optional<mcontext_t> context = target.signal_context();
   if (!context) return state;
   // Where the signal's own context could not be found, the agent has only made up a position.
-  const uint64_t vectors = cpu::address_of_vector_registers(*context);
+  const uint64_t vectors =
+      cpu::address_of_vector_registers(*context, target.request.context + offsetof(ucontext_t, uc_mcontext));
   state.known = vectors != 0 ? ~cpu::RegisterSet() : FrameState::at(1, 1, true).known.set(cpu::frame_pointer);
-  if (!target.space.read(vectors, state.vectors.emplace())) state.vectors.reset();
+  cpu::VectorRegisters values{};
+  if (!target.space.read(vectors, values)) return state;
+  state.vectors = values;
+  std::ranges::transform(cpu::vectors_kept_by_callee, state.kept_vectors.begin(), [&](int number) {
+    return std::bit_cast<std::array<uint64_t, 2>>(values[number - cpu::first_vector_register])[0];
+  });
   return state;
 }
 

@@ -104,7 +104,7 @@ class Inspector {
     // An accessor may have several layers, none of them inlined.
     constexpr uint32_t furthest_caller = 6;
     const record::Signal& signal = target_.request.event.signal;
-    if (signal.number != SIGSEGV || depth > furthest_caller) return {};
+    if (!signal.is_bad_address() || depth > furthest_caller) return {};
     if (!signal.address || signal.address == raw_[0].pc) {
       return depth == (signal.address ? 1 : 0) ? values::find_called_pointer(frame) : values::Culprit();
     }

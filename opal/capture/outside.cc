@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstring>
+#include <map>
 #include <set>
 
 #include "opal/node/safe/sample.h"
@@ -27,10 +29,36 @@ std::vector<int> threads_of(int pid) {
   return threads;
 }
 
+// A thread that goes to sleep just as it is disturbed may get EINTR. Where that cannot be undone, only one that has
+// long been computing is disturbed; one that sleeps now and then can be read while it does.
+class Lookout {
+ public:
+  explicit Lookout(int tasks) : tasks_(tasks) {}
+
+  bool may_disturb(int thread) {
+    if (safe::cpu::can_restart_calls) return true;
+    const int64_t ticks = process::state_in(safe::open_at(tasks_, std::to_string(thread).c_str(), O_PATH).get()).ticks;
+    const Look now{ticks, node::read_thread_status(tasks_, thread).sleeps};
+    Look& since = looks_.try_emplace(thread, now).first->second;
+    if (since.sleeps != now.sleeps) since = now;
+    constexpr int64_t long_enough = 3;
+    return now.ticks - since.ticks >= long_enough;
+  }
+
+ private:
+  struct Look {
+    int64_t ticks;
+    uint64_t sleeps;
+  };
+
+  int tasks_;
+  std::map<int, Look> looks_;
+};
+
 // Runs in a process of its own, whose end lets go of any thread that it still traces.
 class Sampler {
  public:
-  Sampler(int tasks, node::SampleWriter& writer) : tasks_(tasks), writer_(writer) {}
+  Sampler(int tasks, node::SampleWriter& writer) : tasks_(tasks), writer_(writer), lookout_(tasks) {}
 
   // Returns the error with which ptrace was refused, or 0.
   int run(std::vector<int> wanted, safe::Deadline deadline) {
@@ -39,6 +67,7 @@ class Sampler {
     std::erase_if(wanted, [&](int thread) { return is_read_in_place(thread); });
     // Without ptrace, a thread can only be caught if it goes to sleep.
     const safe::Deadline last_look = deadline.share(100, 10ms);
+    const auto may_yet_come = [&] { return !last_look.passed() || (!safe::cpu::can_restart_calls && refusal_ == 0); };
     do {
       std::erase_if(wanted, [&](int thread) { return is_read_in_place(thread) || interrupt(thread); });
       const timespec pause = safe::to_timespec(1ms);
@@ -46,7 +75,7 @@ class Sampler {
         safe::sys(SYS_rt_sigtimedwait, &child_signal.bits, nullptr, &pause, sizeof child_signal.bits);
       }
       std::erase_if(interrupted_, [&](int thread) { return take_if_stopped(thread); });
-    } while (!deadline.passed() && (!interrupted_.empty() || (!wanted.empty() && !last_look.passed())));
+    } while (!deadline.passed() && (!interrupted_.empty() || (!wanted.empty() && may_yet_come())));
 
     wanted.insert(wanted.end(), interrupted_.begin(), interrupted_.end());
     for (const int thread : wanted) writer_.add_missed(tasks_, thread);
@@ -59,7 +88,7 @@ class Sampler {
   }
 
   bool interrupt(int thread) {
-    if (refusal_ != 0) return false;
+    if (refusal_ != 0 || !lookout_.may_disturb(thread)) return false;
     names_[thread] = node::read_thread_status(tasks_, thread).name;
     if (ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) != 0) {
       if (errno != ESRCH) refusal_ = errno;
@@ -75,10 +104,11 @@ class Sampler {
     if (waitpid(thread, &status, WNOHANG | __WALL) == 0) return false;
     if (!WIFSTOPPED(status)) return true;
     user_regs_struct registers{};
-    if (ptrace(PTRACE_GETREGS, thread, nullptr, &registers) == 0) {
+    iovec room{&registers, sizeof registers};
+    if (ptrace(PTRACE_GETREGSET, thread, NT_PRSTATUS, &room) == 0) {
       writer_.add_whole({thread, names_[thread], safe::cpu::registers_of(registers)});
       // It went to sleep just as it was stopped, in one of the calls that the kernel does not restart.
-      if (safe::cpu::restart_interrupted_call(registers)) ptrace(PTRACE_SETREGS, thread, nullptr, &registers);
+      if (safe::cpu::restart_interrupted_call(registers)) ptrace(PTRACE_SETREGSET, thread, NT_PRSTATUS, &room);
     }
     // It may have stopped for a signal of the program's instead, which must not be lost.
     const long signal = status >> 16 == 0 ? WSTOPSIG(status) : 0;
@@ -88,6 +118,7 @@ class Sampler {
 
   int tasks_;
   node::SampleWriter& writer_;
+  Lookout lookout_;
   std::set<int> interrupted_;
   std::map<int, std::array<char, 16>> names_;
   int refusal_ = 0;
@@ -121,13 +152,20 @@ std::optional<node::Caller> summon(int pid, safe::Deadline deadline) {
   const safe::ScopedFd tasks = safe::open_file(fmt::format("/proc/{}/task", pid).c_str(), O_PATH);
   siginfo_t info{.si_signo = safe::setuid_signal, .si_code = SI_QUEUE};
   info.si_value.sival_ptr = reinterpret_cast<void*>(node::summons_mark | getpid());
-  for (const int thread : threads_of(pid)) {
-    if (node::read_thread_status(tasks.get(), thread).state != 'R') continue;
-    if (safe::sys(SYS_rt_tgsigqueueinfo, pid, thread, info.si_signo, &info) != 0) continue;
-    safe::wait_readable(listener.get(), deadline);
-    const safe::ScopedFd connection = node::accept_same_user(listener.get());
-    if (connection) safe::wait_readable(connection.get(), deadline);
-    return node::receive_request(connection.get());
+  Lookout lookout(tasks.get());
+  for (bool is_any_spared = true; is_any_spared && !deadline.passed();) {
+    is_any_spared = false;
+    for (const int thread : threads_of(pid)) {
+      if (node::read_thread_status(tasks.get(), thread).state != 'R') continue;
+      const bool is_spared = !lookout.may_disturb(thread);
+      is_any_spared |= is_spared;
+      if (is_spared || safe::sys(SYS_rt_tgsigqueueinfo, pid, thread, info.si_signo, &info) != 0) continue;
+      safe::wait_readable(listener.get(), deadline);
+      const safe::ScopedFd connection = node::accept_same_user(listener.get());
+      if (connection) safe::wait_readable(connection.get(), deadline);
+      return node::receive_request(connection.get());
+    }
+    if (is_any_spared) safe::sleep_for(5ms);
   }
   return std::nullopt;
 }

@@ -21,7 +21,7 @@ constexpr std::array<std::pair<int, const char*>, 5> floating_point_traps{{
 std::string flags_of_processor() {
   std::ifstream file("/proc/cpuinfo");
   for (std::string line; std::getline(file, line);) {
-    if (line.starts_with("flags")) return line + ' ';
+    if (line.starts_with(safe::cpu::label_of_extensions)) return line + ' ';
   }
   return {};
 }

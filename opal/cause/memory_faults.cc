@@ -7,6 +7,7 @@
 
 #include "opal/cause/evidence.h"
 #include "util/process/byte_size.h"
+#include "util/process/unwind_tables.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::cause {
@@ -17,35 +18,38 @@ using process::Instruction;
 using process::Region;
 
 constexpr uint64_t page_size = 4096;
-constexpr std::string_view deleted_mark = " (deleted)";
 
-const char* name_access(const Evidence& evidence) {
+std::optional<bool> was_write(const Evidence& evidence) {
   const auto context = evidence.target.signal_context();
-  if (!context) return "an access";
-  return cpu::was_write(*context) ? "a write" : "a read";
+  return context ? cpu::was_write(*context) : std::nullopt;
 }
 
-// The word above the stack pointer is a return address after a wild return too, now and then.
-bool has_just_called(const Evidence& evidence) {
+const char* name_access(const Evidence& evidence) {
+  const auto is_write = was_write(evidence);
+  if (!is_write) return "an access";
+  return *is_write ? "a write" : "a read";
+}
+
+// The pointer through which the thread came to where it is. What should be a return address is one after a wild return
+// too, now and then.
+std::optional<uint64_t> pointer_just_called(const Evidence& evidence) {
   const uint64_t pc = evidence.registers[cpu::program_counter];
   cpu::Registers before = evidence.registers;
   const auto read = [&](uint64_t address, uint64_t& word) { return evidence.space.read(address, word); };
-  if (evidence.stack.frames.size() < 2 || !cpu::return_from_entry(before, read)) return false;
+  if (evidence.stack.frames.size() < 2 || !cpu::return_from_entry(before, read)) return std::nullopt;
   for (uint64_t size = 2; size <= sizeof(cpu::CallSite) + 1; ++size) {
     const auto call = process::decode_instruction(evidence.space, before[cpu::program_counter] - size);
-    if (call && call->kind == Instruction::Kind::call && call->size == size &&
-        call->read_operand(evidence.space, before) == pc)
-      return true;
+    if (!call || call->kind != Instruction::Kind::call || call->size != size) continue;
+    const auto pointer = call->read_operand(evidence.space, before);
+    if (pointer && cpu::landing_place(*pointer) == pc) return pointer;
   }
-  // The call may have been the jump that ended a function. A return would have left its address below.
-  uint64_t below = 0;
-  return pc == 0 || (read(cpu::return_address_slot(evidence.registers[cpu::stack_pointer]), below) && below != pc);
+  // The call may have been the jump that ended a function.
+  return pc == 0 || !cpu::may_have_just_returned(evidence.registers, read) ? std::optional(pc) : std::nullopt;
 }
 
 std::optional<uint64_t> bad_call_target(const Evidence& evidence) {
   const uint64_t pc = evidence.registers[cpu::program_counter];
-  if (evidence.signal.address == pc && !evidence.space.is_code(pc))
-    return has_just_called(evidence) ? std::optional(pc) : std::nullopt;
+  if (evidence.signal.address == pc && !evidence.space.is_code(pc)) return pointer_just_called(evidence);
   // An address that the processor cannot even form stops the call itself.
   const auto& call = evidence.instruction;
   if (evidence.signal.code != SI_KERNEL || !call || call->kind != Instruction::Kind::call) return std::nullopt;
@@ -73,7 +77,8 @@ std::optional<uint64_t> size_of_file(const Evidence& evidence, const Region& reg
   safe::for_each_entry((folder + "/fd").c_str(), [&](std::string_view name) {
     std::array<char, 4096> target{};
     const std::string link = fmt::format("{}/fd/{}", folder, name);
-    if (readlink(link.c_str(), target.data(), target.size() - 1) > 0 && region.path == target.data())
+    if (readlink(link.c_str(), target.data(), target.size() - 1) > 0 &&
+        std::string_view(target.data()).starts_with(region.path))
       paths.push_back(link);
   });
   for (const std::string& path : paths) {
@@ -87,7 +92,7 @@ std::optional<uint64_t> size_of_file(const Evidence& evidence, const Region& reg
 }  // namespace
 
 std::string call_through_bad_pointer(const Evidence& evidence) {
-  const auto target = evidence.signal.number == SIGSEGV ? bad_call_target(evidence) : std::nullopt;
+  const auto target = evidence.signal.is_bad_address() ? bad_call_target(evidence) : std::nullopt;
   if (!target) return {};
   const std::string& name = evidence.target.inspection.culprit.pointer;
   const char* fault = evidence.space.region_at(*target) != nullptr ? "is data and not code" : "is not mapped";
@@ -118,16 +123,18 @@ std::string null_pointer(const Evidence& evidence) {
 }
 
 std::string write_to_read_only_memory(const Evidence& evidence) {
-  const auto context = evidence.target.signal_context();
   const uint64_t address = evidence.signal.address.value_or(0);
   const Region* region = evidence.space.region_at(address);
-  if (!evidence.is_fault(SIGSEGV, SEGV_ACCERR) || !context || !cpu::was_write(*context) || region == nullptr ||
+  if (!evidence.is_fault(SIGSEGV, SEGV_ACCERR) || was_write(evidence) != true || region == nullptr ||
       !region->readable || region->writable) {
     return {};
   }
+  // Some linkers put constants in the same mapping as the code.
+  const bool is_code =
+      region->executable && process::unwind_rule_at(evidence.space, evidence.process.pid, address) != nullptr;
   const std::string what = region->path.empty()
                                ? fmt::format("a mapping of {}", process::format_size(region->end - region->start))
-                               : (region->executable ? "the code of " : "a read-only part of ") + region->path;
+                               : (is_code ? "the code of " : "a read-only part of ") + region->path;
   return fmt::format("write to read-only memory: {:#x} lies in {}", address, what);
 }
 
@@ -157,8 +164,7 @@ std::string missing_page_of_file(const Evidence& evidence) {
   const Region* region = evidence.space.region_at(address);
   if (!evidence.is_fault(SIGBUS, BUS_ADRERR) || region == nullptr || region->inode == 0) return {};
   const uint64_t offset = region->offset + address - region->start;
-  std::string_view path = region->path;
-  if (path.ends_with(deleted_mark)) path.remove_suffix(deleted_mark.size());
+  const std::string_view path = region->path;
   if (const auto size = size_of_file(evidence, *region); size && *size <= offset) {
     return fmt::format("mapped file cut short: {} has {} bytes, and {} was at offset {}", path, *size,
                        name_access(evidence), offset);

@@ -45,7 +45,10 @@ std::string describe_limit(const record::Signal& signal, std::span<const mca::Ra
 
 // The frame or the recursion that holds at least half of the stack; empty if none does.
 std::string describe_user(const Evidence& evidence, std::span<const mca::RawFrame> frames) {
-  const auto size_after = [&](size_t index) { return frames[index + 1].sp - frames[index].sp; };
+  const auto size_after = [&](size_t index) {
+    const bool is_known = frames[index].sp != 0 && frames[index + 1].sp != 0;
+    return is_known ? frames[index + 1].sp - frames[index].sp : 0;
+  };
   const auto name = [&](size_t index) {
     const std::string function = analysis::outer_function(evidence.record, evidence.stack.frames[index]);
     return function.empty() ? "??" : dwarf::abridge(function);

@@ -6,6 +6,7 @@
 
 #include "opal/logs/frames/stack_order.h"
 #include "opal/render/frame_text.h"
+#include "util/safe/cpu.h"
 
 namespace rankstack::logs {
 namespace {
@@ -76,7 +77,9 @@ void Annotator::annotate_in(dwarf::Symbolizer& binary, std::span<const Placement
     const auto [first, second] = lookup_addresses(placement, certain);
     const dwarf::SourceLocation& location = location_at(second);
     std::vector<std::string>& lines = annotations[index].lines;
-    if (is_signal_return(binary, placement.address + (placement.frame->rule == AddressRule::adjusted ? 1 : 0))) {
+    if (is_signal_return(binary, placement.frame->rule == AddressRule::adjusted
+                                     ? safe::cpu::undo_adjustment(placement.address)
+                                     : placement.address)) {
       lines = {render::signal_return_line};
     } else if (!have_same_lines(location_at(first), location)) {
       note(*placement.frame, "the log does not show whether they faulted or made a call, which gives different lines");

@@ -62,7 +62,7 @@ inline void lose_count() { books->counts.has_lost_count.store(true, std::memory_
 // Before the books are changed again.
 [[gnu::always_inline]] inline void withdraw(Caller& caller) {
   caller.stage.store(Stage::outside, std::memory_order_relaxed);
-  std::atomic_signal_fence(std::memory_order_seq_cst);
+  std::atomic_thread_fence(std::memory_order_release);
 }
 
 // Returns whether the caller's own operations are to be filled in, which is worth doing once in each tick of the clock.

@@ -2,8 +2,10 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <span>
 
 #include "test/support/compilers.h"
+#include "test/support/processor.h"
 #include "test/support/views.h"
 
 namespace rankstack::test {
@@ -40,11 +42,9 @@ constexpr std::array crashes{
     Crash{"far_past_mapping", ""},
     Crash{"file_cut_short", "mapped file cut short: /.*/field.dat has 100 bytes, and a read was at offset 5000"},
     Crash{"raised_bus_error", ""},
-    Crash{"divide_by_zero", "integer division by zero"},
-    Crash{"divide_overflow", "integer overflow in a division.*"},
-    Crash{"real_overflow", "floating-point trap: overflow"},
     Crash{"raised_arithmetic_error", ""},
-    Crash{"foreign_instruction", "illegal instruction: it needs (XOP|AVX-512.*), which this processor lacks"},
+    Crash{"foreign_instruction", is_arm ? "illegal instruction: it needs SME, which this processor lacks"
+                                        : "illegal instruction: it needs (XOP|AVX-512.*), which this processor lacks"},
     Crash{"trap", ""},
     Crash{"failed_assert",
           "failed assertion: .*causes.cc:[0-9]+: .* Assertion `sink == 1 && \"no such cell\"' failed."},
@@ -63,6 +63,12 @@ constexpr std::array crashes{
     Crash{"sent_by_itself", ""},
 };
 
+constexpr std::array arithmetic_traps{
+    Crash{"divide_by_zero", "integer division by zero"},
+    Crash{"divide_overflow", "integer overflow in a division.*"},
+    Crash{"real_overflow", "floating-point trap: overflow"},
+};
+
 std::string cause_in(const Outcome& outcome) {
   EXPECT_EQ(count_reports(outcome.err), 1) << outcome;
   constexpr std::string_view label = "] Cause: ";
@@ -71,9 +77,8 @@ std::string cause_in(const Outcome& outcome) {
   return outcome.err.substr(start + label.size(), outcome.err.find('\n', start) - start - label.size());
 }
 
-TEST_P(Compiled, CrashesGetTheirCauseAndLookAlikesNone) {
-  const std::string program = GetParam().build("causes.cc");
-  for (const auto& [name, pattern, thrown_at] : crashes) {
+void expect_causes(Sandbox& sandbox, const std::string& program, std::span<const Crash> cases) {
+  for (const auto& [name, pattern, thrown_at] : cases) {
     const Outcome outcome = sandbox.run({"rankstack", "run", program, name});
     const std::string cause = cause_in(outcome);
     EXPECT_NE(outcome.signal(), 0) << name;
@@ -84,6 +89,15 @@ TEST_P(Compiled, CrashesGetTheirCauseAndLookAlikesNone) {
       EXPECT_THAT(cause, ContainsRegex(", first thrown in [^;]*" + line_of("causes.cc", thrown_at) + ";")) << name;
     }
   }
+}
+
+TEST_P(Compiled, CrashesGetTheirCauseAndLookAlikesNone) {
+  expect_causes(sandbox, GetParam().build("causes.cc"), crashes);
+}
+
+TEST_P(Compiled, ArithmeticTrapsGetTheirCause) {
+  if (!why_arithmetic_cannot_trap.empty()) GTEST_SKIP() << why_arithmetic_cannot_trap;
+  expect_causes(sandbox, GetParam().build("causes.cc"), arithmetic_traps);
 }
 
 TEST_P(Compiled, MemberIsNamedThoughAnotherUnitDescribesItsClass) {
@@ -101,6 +115,14 @@ TEST(Cause, OfAFullSharedMemoryIsNotAFileCutShort) {
                      optimizing_gcc.build("causes.cc")});
   EXPECT_EQ(cause_in(outcome),
             "/dev/shm is full, at 64.0 KiB: there was no room for a page of the mapped file /dev/shm/segment");
+}
+
+// Only a privileged process may reach the file through /proc/PID/map_files.
+TEST(Cause, OfADeletedFileCutShortNeedsNoPrivilege) {
+  const Words lower = getuid() == 0 ? Words{"setpriv", "--bounding-set=-sys_admin,-checkpoint_restore"} : Words();
+  const Words crash{"rankstack", "run", optimizing_gcc.build("causes.cc"), "file_cut_short", "deleted"};
+  EXPECT_THAT(cause_in(Sandbox().run(lower + crash)),
+              MatchesRegex("mapped file cut short: .*field.dat has 100 bytes.*"));
 }
 
 TEST(Cause, IsFoundWithoutDebugInformation) {

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "test/support/jobs.h"
+#include "test/support/processor.h"
 #include "test/support/reports.h"
 
 namespace rankstack::test {
@@ -120,7 +121,8 @@ TEST_P(Degrade, UnwinderThatWaitsForTheLoaderGivesWayToTheNext) {
   crash("loader_locked_elsewhere");
   const std::string report = only_report(sandbox);
   expect_line(report);
-  EXPECT_THAT(report, HasSubstr("main at "));
+  // For Arm, GCC ends main with a jump, so it has no frame.
+  EXPECT_THAT(report, HasSubstr(is_arm ? "__libc_start_main" : "main at "));
 }
 
 TEST_P(Degrade, DeletedOrRebuiltProgramIsReadFromTheMappedFile) {

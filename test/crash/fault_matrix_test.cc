@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "test/support/jobs.h"
+#include "test/support/processor.h"
 #include "test/support/reports.h"
 
 namespace rankstack::test {
@@ -56,7 +57,7 @@ const std::vector<Fault> faults{
     kind("cut_mapped_file", SIGBUS, {"Signal: Bus error \\(7\\)"}),
     kind("divide_by_zero", SIGFPE, {"Integer divide-by-zero"}),
     kind("floating_point_trap", SIGFPE, {"Floating point divide-by-zero"}),
-    kind("illegal_instruction", SIGILL),
+    kind("illegal_instruction", signal_of_builtin_trap),
     kind("breakpoint", SIGTRAP),
     kind("calls_abort", SIGABRT, {"Signal: Aborted \\(6\\)"}),
     kind("failed_assert", SIGABRT),
@@ -112,6 +113,7 @@ using FaultMatrix = testing::TestWithParam<std::tuple<Way, Fault>>;
 TEST_P(FaultMatrix, GivesTheLineAndDies) {
   const auto& [way, fault] = GetParam();
   SKIP_WITHOUT(way.mpi);
+  if (fault.signal == SIGFPE && !why_arithmetic_cannot_trap.empty()) GTEST_SKIP() << why_arithmetic_cannot_trap;
   Sandbox sandbox;
   sandbox.set("opal_stacktrace_output", "file");
   const std::string program = build(fault.source, way.mpi, {"-O2", "-g", "-fopenmp", "-fno-stack-clash-protection"});

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "test/support/jobs.h"
+#include "test/support/processor.h"
 #include "test/support/reports.h"
 
 namespace rankstack::test {
@@ -73,7 +74,7 @@ TEST(Agent, LoadsNothingElseAndStartsNoThread) {
   Sandbox sandbox;
   const Words list_files{"sh", "-c", "grep -o '[^/]*\\.so.*' /proc/$$/maps | sort -u; ls /proc/$$/task | wc -l"};
   EXPECT_EQ(sandbox.run(Words{"rankstack", "run"} + list_files).out,
-            "ld-linux-x86-64.so.2\nlibc.so.6\nlibrankstack.so.0\n1\n");
+            std::string(name_of_loader) + "\nlibc.so.6\nlibrankstack.so.0\n1\n");
 }
 
 TEST(Agent, NeedsOnlyLibcAndExportsOnlyItsOwnNames) {
@@ -85,8 +86,8 @@ TEST(Agent, NeedsOnlyLibcAndExportsOnlyItsOwnNames) {
             "[libc.so.6]\n");
   EXPECT_EQ(output("nm -Dj --defined-only librankstack.so.0 | grep -vE "
                    "'^(rankstack_|RANKSTACK_0|GLIBC_|CXXABI_|P?MPI_[A-Za-z_]+@RANKSTACK_0$)'"),
-            "_Exit\n__cxa_throw@CXXABI_1.3\n__sysv_signal\n_exit\npthread_create\nsigaction\nsignal@GLIBC_2.2.5\nsysv_"
-            "signal\n");
+            "_Exit\n__cxa_throw@CXXABI_1.3\n__sysv_signal\n_exit\npthread_"
+            "create\nsigaction\nsignal@" RANKSTACK_FIRST_GLIBC_VERSION "\nsysv_signal\n");
 }
 
 TEST(Agent, StaysMappedAfterDlclose) {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "cases.h"
+#include "processor.h"
 
 // Keeps the compiler from knowing a value.
 template <class T>
@@ -121,7 +122,7 @@ CASE(call_into_data) { call_back(hidden<Function>(nullptr), hidden(reinterpret_c
 
 CASE(call_of_garbage) { call_back(hidden<Function>(nullptr), hidden(reinterpret_cast<Function>(0x4141414141414141))); }
 
-CASE(wild_return) { asm volatile("push $0x7ead0000; ret"); }
+CASE(wild_return) { asm volatile(WILD_RETURN); }
 
 char* map_pages(size_t count, int protection, int fd = -1) {
   return static_cast<char*>(
@@ -150,6 +151,7 @@ CASE(file_cut_short) {
   const int fd = open("field.dat", O_RDWR | O_CREAT, 0600);
   require(ftruncate(fd, 8192) == 0, "ftruncate");
   volatile char* pages = map_pages(2, PROT_READ, fd);
+  if (std::strcmp(argument, "deleted") == 0) unlink("field.dat");
   require(ftruncate(fd, 100) == 0, "ftruncate");
   sink = pages[5000];
 }
@@ -177,8 +179,7 @@ CASE(real_overflow) {
 
 CASE(raised_arithmetic_error) { std::raise(SIGFPE); }
 
-// Of XOP and of AVX-512 FP16. No processor has both.
-CASE(foreign_instruction) { asm volatile(".byte 0x8f, 0xe9, 0x78, 0x80, 0xc0, 0x62, 0xf5, 0x7c, 0x48, 0x58, 0xc0"); }
+CASE(foreign_instruction) { asm volatile(FOREIGN_INSTRUCTION); }
 
 CASE(trap) { __builtin_trap(); }
 

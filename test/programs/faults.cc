@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "cases.h"
+#include "processor.h"
 
 CASE(null_write) { *nowhere = 1; }  // @null_write
 
@@ -80,10 +81,9 @@ CASE(in_own_handler) {
 }
 
 CASE(in_generated_code) {
-  // push %rbp; mov %rsp, %rbp; ud2
-  constexpr std::array<unsigned char, 6> code{0x55, 0x48, 0x89, 0xe5, 0x0f, 0x0b};
   void* page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  std::memcpy(page, code.data(), code.size());
+  std::memcpy(page, generated_code, sizeof generated_code);
+  __builtin___clear_cache(static_cast<char*>(page), static_cast<char*>(page) + sizeof generated_code);
   reinterpret_cast<void (*)()>(page)();  // @in_generated_code
   sink = 0;
 }
@@ -104,7 +104,7 @@ CASE(floating_point_trap) {
 CASE(illegal_instruction) { __builtin_trap(); }  // @illegal_instruction
 
 CASE(breakpoint) {
-  asm volatile("int3");  // @breakpoint
+  asm volatile(BREAKPOINT);  // @breakpoint
   sink = 1;
 }
 

@@ -7,6 +7,7 @@ test_rankstack_tests_SOURCES += \
   %D%/logs.h \
   %D%/open_counter.h \
   %D%/probes.h \
+  %D%/processor.h \
   %D%/reports.cc %D%/reports.h \
   %D%/sandbox.cc %D%/sandbox.h \
   %D%/views.cc %D%/views.h

@@ -2,7 +2,9 @@
 #include "util/process/instruction.h"
 
 #include <dlfcn.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "test/support/jobs.h"
@@ -11,8 +13,47 @@
 namespace rankstack::test {
 namespace {
 
-// libc has string functions for AVX2 and AVX-512, and libm has x87, FMA and FMA4.
-TEST(Instructions, OfLibcAndLibmEndWhereObjdumpSays) {
+using process::Instruction;
+
+#ifdef __aarch64__
+// Such as "x3", "w3" or "sp".
+int register_named(std::string_view name) {
+  if (name == "sp" || name == "wsp") return safe::cpu::stack_pointer;
+  const auto number = safe::parse_number<int>(safe::skip(name, 1));
+  return number && (name[0] == 'x' || name[0] == 'w') ? *number : process::no_register;
+}
+
+// All have the same size, so the test is of what they change and of where they read or write.
+bool agrees(const Instruction& found, std::string_view /*bytes*/, std::string_view text) {
+  const std::string_view name = safe::take_field(text, "\t");
+  const auto starts_with_any = [&](std::initializer_list<std::string_view> starts) {
+    return std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
+  };
+  const auto is_changed = [&](int number) { return number == process::no_register || found.changed[number]; };
+  const bool writes_first = !starts_with_any({"st", "cmp", "cmn", "ccm", "tst", "cb", "tb", "br", "blr", "ret"});
+  if (writes_first && !is_changed(register_named(safe::first(text, text.find(','))))) return false;
+  if ((found.kind == Instruction::Kind::call) != (name == "bl" || name == "blr")) return false;
+  if (found.target && text.find(fmt::format("{:03x} <", *found.target % 4096)) == std::string_view::npos) return false;
+  if (name != "ldr" && name != "str" && name != "ldur" && name != "ldp" && name != "stp" && name != "ldrb") return true;
+  if (text.find('[') == std::string_view::npos || text[0] == 'z' || text[0] == 'p') return true;
+
+  std::string_view after = safe::skip(text, text.find('[') + 1);
+  std::string_view operand = safe::take_field(after, "]");
+  const int base = register_named(safe::take_field(operand, ","));
+  const std::string_view second = safe::trim(safe::take_field(operand, ","));
+  const int64_t offset = second.starts_with('#') ? std::stol(std::string(second.substr(1))) : 0;
+  return found.memory && found.memory->base == base && found.memory->index == register_named(second) &&
+         static_cast<int64_t>(found.memory->displacement) == offset && (after.empty() || is_changed(base));
+}
+#else
+// objdump joins fwait to what follows it.
+bool agrees(const Instruction& found, std::string_view bytes, std::string_view /*text*/) {
+  return bytes.starts_with("9b ") || found.size == (bytes.size() + 1) / 3;
+}
+#endif
+
+// On x86-64, libc has string functions for AVX2 and AVX-512, and libm has x87, FMA and FMA4.
+TEST(Instructions, OfLibcAndLibmAreAsObjdumpSays) {
   SKIP_WITHOUT("objdump");
   const process::AddressSpace space(safe::open_file("/proc/self/mem"), safe::open_file("/proc/self/maps").get(), {});
   for (const char* library : {"libc.so.6", "libm.so.6"}) {
@@ -24,12 +65,12 @@ TEST(Instructions, OfLibcAndLibmEndWhereObjdumpSays) {
     for (std::string line; std::getline(listing, line) && !HasFailure();) {
       std::string_view rest = line;
       const auto offset = safe::parse_number<uint64_t>(safe::trim(safe::take_field(rest, ":")), 16);
-      const std::string_view bytes = safe::trim(safe::first(safe::skip(rest, 1), rest.find('\t', 1) - 1));
-      // objdump joins fwait to what follows it.
-      if (!offset || !rest.starts_with('\t') || bytes.starts_with("9b ")) continue;
+      if (!offset || !rest.starts_with('\t')) continue;
+      rest.remove_prefix(1);
+      const std::string_view bytes = safe::trim(safe::take_field(rest, "\t"));
       const auto instruction =
           process::decode_instruction(space, reinterpret_cast<uint64_t>(loaded.dli_fbase) + *offset);
-      EXPECT_EQ(instruction ? instruction->size : 0, (bytes.size() + 1) / 3) << line;
+      EXPECT_TRUE(instruction && agrees(*instruction, bytes, rest)) << line;
       ++compared;
     }
     EXPECT_GT(compared, 50'000);

@@ -68,6 +68,14 @@ TEST(StackTrace, NeverClaimsAFrameThatWasNotThere) {
 
 TEST(CallSite, IsToldFromOtherCode) {
   using safe::cpu::ends_with_call;
+#ifdef __aarch64__
+  EXPECT_TRUE(ends_with_call({0xfe, 0xff, 0xff, 0x97}));   // bl .-8
+  EXPECT_TRUE(ends_with_call({0x20, 0x00, 0x3f, 0xd6}));   // blr x1
+  EXPECT_TRUE(ends_with_call({0x3f, 0x08, 0x3f, 0xd6}));   // blraaz x1
+  EXPECT_FALSE(ends_with_call({0xfe, 0xff, 0xff, 0x17}));  // b .-8
+  EXPECT_FALSE(ends_with_call({0x20, 0x00, 0x1f, 0xd6}));  // br x1
+  EXPECT_FALSE(ends_with_call({0xc0, 0x03, 0x5f, 0xd6}));  // ret
+#else
   EXPECT_TRUE(ends_with_call({0x90, 0x90, 0xe8, 1, 2, 3, 4}));               // call rel32
   EXPECT_TRUE(ends_with_call({0x90, 0x90, 0x90, 0x90, 0x90, 0xff, 0xd0}));   // call *%rax
   EXPECT_TRUE(ends_with_call({0x90, 0x90, 0x90, 0x90, 0xff, 0x50, 0x10}));   // call *0x10(%rax)
@@ -77,6 +85,7 @@ TEST(CallSite, IsToldFromOtherCode) {
   EXPECT_FALSE(ends_with_call({0x90, 0x90, 0xe9, 1, 2, 3, 4}));              // jmp rel32
   EXPECT_FALSE(ends_with_call({0x90, 0x90, 0x90, 0x90, 0x90, 0xff, 0xe0}));  // jmp *%rax
   EXPECT_FALSE(ends_with_call({0x90, 0x90, 0x90, 0x90, 0xff, 0xd0, 0x90}));  // one past a call
+#endif
 }
 
 }  // namespace

@@ -24,12 +24,14 @@ std::optional<cpu::Registers> UnwindRule::caller(const cpu::Registers& registers
 
   cpu::Registers result = registers;
   result[cpu::stack_pointer] = *address;
+  result[cpu::return_address_register] = 0;
   for (size_t number = 0; number < saved.size(); ++number) {
     if (saved[number].empty()) continue;
     const auto value = read_location(saved[number], {registers, read, address});
     if (!value && number == cpu::program_counter) return std::nullopt;
     result[number] = value.value_or(0);
   }
+  if (!is_signal_return) result[cpu::program_counter] = cpu::without_signature(result[cpu::program_counter]);
   return result;
 }
 
@@ -60,11 +62,24 @@ std::optional<UnwindRule> UnwindTable::decode(uint64_t address) {
   if (return_address < 0 || dwarf_frame_cfa(frame.get(), &operations, &count) != 0) return std::nullopt;
   rule.frame_address.assign(operations, operations + count);
 
-  for (int number = 0; number < std::ssize(rule.saved); ++number) {
+  const auto decode_column = [&](int column, UnwindRule::Expression& place) {
     std::array<Dwarf_Op, 3> storage{};
-    const int column = number == cpu::program_counter ? return_address : number;
-    if (dwarf_frame_register(frame.get(), column, storage.data(), &operations, &count) != 0) return std::nullopt;
-    rule.saved[number].assign(operations, operations + count);
+    if (dwarf_frame_register(frame.get(), column, storage.data(), &operations, &count) != 0) return false;
+    place.assign(operations, operations + count);
+    return true;
+  };
+  for (int number = 0; number < std::ssize(rule.saved); ++number) {
+    // The call has overwritten the caller's own link register.
+    if (number == return_address && number != cpu::program_counter) continue;
+    if (!decode_column(number == cpu::program_counter ? return_address : number, rule.saved[number]))
+      return std::nullopt;
+    // libdw tells an unchanged register from a lost one by a null pointer.
+    if (cpu::has_link_register && number == cpu::program_counter && operations == nullptr) {
+      rule.saved[number] = {{.atom = DW_OP_regx, .number = static_cast<Dwarf_Word>(return_address)}};
+    }
+  }
+  for (auto place = rule.saved_vectors.begin(); const int number : cpu::vectors_kept_by_callee) {
+    if (!decode_column(number, *place++)) return std::nullopt;
   }
   return rule;
 }

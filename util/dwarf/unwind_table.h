@@ -22,6 +22,7 @@ struct UnwindRule {
   Expression frame_address;
   // Where each of the caller's registers is; empty if it is unchanged or lost.
   std::array<Expression, std::tuple_size_v<safe::cpu::Registers>> saved;
+  std::array<Expression, safe::cpu::vectors_kept_by_callee.size()> saved_vectors;
   uint64_t start = 0;  // of the addresses that it is for
   uint64_t end = 0;
   bool is_signal_return = false;

@@ -4,6 +4,7 @@ libreporter_a_SOURCES += \
   %D%/address_space.cc %D%/address_space.h \
   %D%/byte_size.h \
   %D%/cgroup.cc %D%/cgroup.h \
+  %D%/decoder_aarch64.h %D%/decoder_x86_64.h \
   %D%/environment.cc %D%/environment.h \
   %D%/instruction.cc %D%/instruction.h \
   %D%/isolated.cc %D%/isolated.h \

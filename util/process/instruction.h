@@ -1,5 +1,5 @@
-// Decodes as much of a machine instruction as it takes to explain a fault. This is x86-64; what a signal handler needs
-// of the processor is in util/safe/cpu.h.
+// Decodes as much of a machine instruction as it takes to explain a fault. Each processor has one decoder; what a
+// signal handler needs of it is in util/safe/cpu.h.
 #pragma once
 
 #include <cstdint>

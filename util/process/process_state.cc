@@ -39,6 +39,7 @@ ProcessState state_in(int folder) {
                      .pending = signals_in(status, "\nShdPnd:"),
                      .caught = signals_in(status, "\nSigCgt:"),
                      .resident = labelled_number(status, "VmRSS:").value_or(0),
+                     .ticks = number(14) + number(15),
                      .name = stat.substr(name_start, name_end - name_start),
                      .stack_start = static_cast<uint64_t>(number(28)),
                      .environment_start = static_cast<uint64_t>(number(50)),

@@ -18,6 +18,7 @@ struct ProcessState {
   safe::SignalSet pending;
   safe::SignalSet caught;
   uint64_t resident = 0;  // bytes
+  int64_t ticks = 0;      // of processor time
   std::string name;
   // Addresses; 0 unless the process may be read.
   uint64_t stack_start = 0;

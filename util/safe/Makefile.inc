@@ -1,9 +1,10 @@
 libsafe_a_SOURCES += \
-  %D%/cpu.h \
+  %D%/cpu.h %D%/cpu_aarch64.h %D%/cpu_x86_64.h \
   %D%/deadline.h \
   %D%/dumpable.h \
   %D%/dynamic_section.cc %D%/dynamic_section.h \
   %D%/function_ref.h \
+  %D%/hash.h \
   %D%/helper_process.cc %D%/helper_process.h \
   %D%/io.cc %D%/io.h \
   %D%/loaded_image.cc %D%/loaded_image.h \

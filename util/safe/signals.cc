@@ -58,8 +58,9 @@ bool install_private_handler(int signal, void (*handler)(int, siginfo_t*, void*)
   for (const int model : {SIGSEGV, SIGTERM, setuid_signal}) {
     cpu::KernelSignalAction action{};
     sys(SYS_rt_sigaction, model, nullptr, &action, sizeof action.mask);
-    if ((action.flags & has_restorer) == 0) continue;
-    action = {reinterpret_cast<void*>(handler), flags | SA_SIGINFO | has_restorer, action.restorer,
+    const unsigned long restorer_flag = action.flags & has_restorer;
+    if (restorer_flag == 0 && cpu::libc_has_signal_return) continue;
+    action = {reinterpret_cast<void*>(handler), flags | SA_SIGINFO | restorer_flag, action.restorer,
               SignalSet::all().bits};
     return sys(SYS_rt_sigaction, signal, &action, nullptr, sizeof action.mask) == 0;
   }

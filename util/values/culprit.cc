@@ -82,6 +82,7 @@ Culprit find_null_pointer(const Frame& frame, uint64_t address) {
                                            : frame.state().registers[number] == origin.offset;
     return is_null ? blame(frame, origin, is_indexed ? std::nullopt : std::optional(address)) : Culprit();
   }
+  if (!is_indexed && tracer.was_cleared(memory->base)) return blame_constant(frame, address);
   const bool is_from_null = memory->base != no_register && memory->scale != 1 &&
                             memory->displacement < first_page_end && frame.state().registers[memory->base] == 0;
   if (!is_from_null && address >= first_page_end) return {};

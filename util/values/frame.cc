@@ -139,8 +139,12 @@ class Frame::Evaluation final : public dwarf::Surroundings {
     if (number < state.registers.size() && state.known[number])
       return Object::of(&state.registers[number], sizeof(uint64_t));
     const uint64_t vector = number - cpu::first_vector_register;
-    if (!state.vectors || vector >= state.vectors->size()) return std::nullopt;
-    return Object::of((*state.vectors)[vector].data(), (*state.vectors)[vector].size());
+    if (state.vectors && vector < state.vectors->size())
+      return Object::of((*state.vectors)[vector].data(), (*state.vectors)[vector].size());
+    for (auto kept = state.kept_vectors.begin(); const uint64_t its_number : cpu::vectors_kept_by_callee) {
+      if (const auto& word = *kept++; word && its_number == number) return Object::of(&*word, sizeof *word);
+    }
+    return std::nullopt;
   }
 
   std::optional<Operand> value_of(std::span<const Dwarf_Op> operations) {

@@ -20,6 +20,7 @@ std::optional<FrameState> step_out(FrameState& frame, const process::AddressSpac
   caller.known.set(cpu::program_counter);
   if (frame.is_exact && !space.is_code(frame.pc())) {
     // A call through a bad pointer has changed nothing else.
+    caller.kept_vectors = frame.kept_vectors;
     const auto read_word = [&](uint64_t address, uint64_t& word) { return read(address, &word, sizeof word); };
     return cpu::return_from_entry(caller.registers, read_word) ? std::optional(caller) : std::nullopt;
   }
@@ -39,6 +40,13 @@ std::optional<FrameState> step_out(FrameState& frame, const process::AddressSpac
     caller.registers[number] = value.value_or(0);
     caller.known[number] = value.has_value();
   }
+  for (size_t index = 0; const auto& place : rule->saved_vectors) {
+    caller.kept_vectors.at(index) =
+        place.empty() ? frame.kept_vectors.at(index)
+                      : dwarf::read_location(place, {frame.registers, read, frame.frame_address, frame.known});
+    ++index;
+  }
+  if (!caller.is_exact) caller.registers[cpu::program_counter] = cpu::without_signature(caller.pc());
   return caller.known[cpu::program_counter] ? std::optional(caller) : std::nullopt;
 }
 

@@ -12,6 +12,7 @@ struct FrameState {
   safe::cpu::Registers registers{};
   safe::cpu::RegisterSet known;
   std::optional<safe::cpu::VectorRegisters> vectors;
+  std::array<std::optional<uint64_t>, safe::cpu::vectors_kept_by_callee.size()> kept_vectors;
   bool is_exact = false;                  // it was interrupted, and is not in a call
   std::optional<uint64_t> frame_address;  // the CFA
   bool has_frame_pointer = false;

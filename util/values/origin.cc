@@ -108,6 +108,13 @@ Origin Tracer::origin_of_operand() {
   return trace_operand(run_.size() - 1);
 }
 
+bool Tracer::was_cleared(int register_number) const {
+  const auto last = std::find_if(run_.rbegin() + 1, run_.rend(),
+                                 [&](const Instruction& each) { return each.changed[register_number]; });
+  return last != run_.rend() && last->kind == Kind::take_address && last->memory && last->memory->base == no_register &&
+         last->memory->index == no_register && last->memory->displacement == 0;
+}
+
 std::optional<uint64_t> Tracer::value_if_unchanged(int number, size_t since) const {
   const auto changes = [&](const Instruction& each) { return each.changed[number]; };
   if (!frame_.state().known[number] ||

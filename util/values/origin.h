@@ -31,6 +31,8 @@ class Tracer {
   // As that instruction began; there must be one.
   Origin origin_of(int register_number);
   Origin origin_of_operand();
+  // Whether the register was last set to a constant 0, as it is for an address that the compiler knew.
+  bool was_cleared(int register_number) const;
 
  private:
   std::optional<uint64_t> value_if_unchanged(int number, size_t since) const;

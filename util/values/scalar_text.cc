@@ -20,8 +20,10 @@ Number number_at(const std::byte* bytes) {
 std::optional<std::string> real_text(const std::byte* bytes, size_t size, std::string_view type_name) {
   if (size == sizeof(float)) return fmt::format("{}", number_at<float>(bytes));
   if (size == sizeof(double)) return fmt::format("{}", number_at<double>(bytes));
-  // Only the name tells it from quadruple precision.
-  if (size == sizeof(long double) && (type_name.ends_with("long double") || type_name.ends_with("(kind=10)"))) {
+  // Only the name tells it from quadruple precision, unless that is what it is.
+  constexpr bool is_quadruple = std::numeric_limits<long double>::digits == 113;
+  if (size == sizeof(long double) &&
+      (is_quadruple || type_name.ends_with("long double") || type_name.ends_with("(kind=10)"))) {
     return fmt::format("{}", number_at<long double>(bytes));
   }
   return std::nullopt;

@@ -9,7 +9,7 @@ namespace rankstack::mca::backtrace_libdw {
 namespace {
 
 namespace cpu = safe::cpu;
-constexpr uint64_t word = sizeof(uint64_t);
+constexpr uint64_t word_size = sizeof(uint64_t);
 
 // Goes back through the rows of the table to the one that starts by pushing the frame pointer.
 std::optional<uint64_t> find_function_start(const process::AddressSpace& space, uint64_t bias,
@@ -40,10 +40,11 @@ std::optional<uint64_t> called_by_return_to(const process::AddressSpace& space, 
 // function, and is taken if there is only one.
 std::optional<uint64_t> search_stack(const process::AddressSpace& space, uint64_t function, uint64_t sp) {
   std::optional<uint64_t> found;
-  for (uint64_t place = sp + word, value = 0; place < sp + (4 << 20) && space.read(place, value); place += word) {
+  for (uint64_t place = sp + word_size, value = 0; place < sp + (4 << 20) && space.read(place, value);
+       place += word_size) {
     if (called_by_return_to(space, value) != function) continue;
     if (found) return std::nullopt;
-    found = place - word;
+    found = place - word_size;
   }
   return found;
 }
@@ -67,9 +68,9 @@ std::optional<uint64_t> recover_frame_pointer(const process::AddressSpace& space
     const bool is_pushed_below = number != cpu::frame_pointer && number != cpu::stack_pointer;
     saved += is_pushed_below && !table.rule_at(pc - bias)->saved[number].empty() ? 1 : 0;
   }
-  const uint64_t frame = sp + *locals + saved * word;
+  const uint64_t frame = sp + *locals + saved * word_size;
   uint64_t return_address = 0;
-  if (!space.read(frame + word, return_address) || !is_return_address(space, return_address)) {
+  if (!space.read(frame + word_size, return_address) || !is_return_address(space, return_address)) {
     return search_stack(space, *function, sp);
   }
   // A call through a pointer does not show where it goes, nor does one through a stub once the process has died.

@@ -103,10 +103,21 @@ class ThreadTranslator {
     if (natives_.empty() || is_own(natives_[first])) return true;
     if (first != 0 && natives_[first - 1]->module == std::string_view(natives_[first]->module)) --first;
     return std::ranges::all_of(std::span(natives_).first(loop + 1).subspan(first), [&](Native frame) {
-      uint64_t word = 0;
-      return (frame->flags & RANKSTACK_FRAME_EXACT) != 0 || frame->sp == 0 ||
-             (space.read_now(safe::cpu::return_address_slot(frame->sp), &word, sizeof word) && word == frame->pc);
+      return (frame->flags & RANKSTACK_FRAME_EXACT) != 0 || frame->sp == 0 || has_return_address_still(space, frame);
     });
+  }
+
+  // It lay somewhere in the frame of the function that was called, unless that had left it in a register.
+  bool has_return_address_still(const process::AddressSpace& space, Native frame) const {
+    uint64_t then = 0;
+    for (uint64_t slot = frame->sp - sizeof then; slot >= std::min(natives_[0]->sp, frame->sp - sizeof then);
+         slot -= sizeof then) {
+      if (!space.read(slot, then)) return false;
+      if (safe::cpu::without_signature(then) != frame->pc) continue;
+      uint64_t now = 0;
+      return space.read_now(slot, &now, sizeof now) && now == then;
+    }
+    return safe::cpu::has_link_register;
   }
 
   // For each call of the loop, innermost first, the native frame that stands for it.

@@ -77,7 +77,7 @@ uint64_t stream_of(const cupti::Function& function, uint32_t id, const cupti::Ca
   const size_t length = strnlen(kernel, site.kernel.size() - 1);
   std::memcpy(site.kernel.data(), kernel, length);
   site.kernel[length] = '\0';
-  site.registers = safe::cpu::registers_at_call(__builtin_frame_address(0));
+  site.registers = safe::cpu::registers_at_call();
   const uint64_t top = site.registers[safe::cpu::stack_pointer];
   site.stack_size = std::min(site.stack.size(), process::room_on_own_stack(top));
   safe::cpu::copy_unwatched(site.stack.data(), reinterpret_cast<const void*>(top), site.stack_size);

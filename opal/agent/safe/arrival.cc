@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "util/safe/cpu.h"
 #include "util/safe/syscall.h"
 
 namespace rankstack::agent {
@@ -15,25 +14,26 @@ bool is_readable(const void* word) {
   return safe::sys(SYS_rt_sigprocmask, SIG_BLOCK, word, nullptr, sizeof(uint64_t)) == 0;
 }
 
-bool is_signal_frame(const cpu::SignalFrame* frame) {
+bool is_signal_return(const uint8_t* place) {
   const auto& code = cpu::signal_return_code;
-  return is_readable(frame) && frame->return_address != nullptr && is_readable(frame->return_address) &&
-         is_readable(frame->return_address + 1) && std::memcmp(frame->return_address, code.data(), code.size()) == 0;
+  return place != nullptr && is_readable(place) && is_readable(place + code.size() - sizeof(uint64_t)) &&
+         std::memcmp(place, code.data(), code.size()) == 0;
 }
 
 }  // namespace
 
-Arrival examine_arrival(int signal, void* passed_context, void* frame) {
-  cpu::SignalFrame* found = cpu::signal_frame_above(frame);
-  const bool returns_to_kernel = is_signal_frame(found);
+Arrival examine_arrival(int signal, void* passed_context, const cpu::Registers& at_call) {
+  cpu::SignalFrame* found = cpu::signal_frame_at(at_call);
+  const bool returns_to_kernel = is_signal_return(reinterpret_cast<const uint8_t*>(at_call[cpu::program_counter] + 1));
   if (!returns_to_kernel) {
-    found = cpu::signal_frame_of(passed_context);
-    if (reinterpret_cast<uint64_t>(passed_context) < 4096 || !is_signal_frame(found)) return {nullptr, nullptr, false};
+    const auto context = reinterpret_cast<uint64_t>(passed_context);
+    found = reinterpret_cast<cpu::SignalFrame*>(context - offsetof(cpu::SignalFrame, context));
+    if (context < 4096 || !cpu::is_signal_frame(found, is_readable, is_signal_return)) return {nullptr, nullptr, false};
   }
   cpu::KernelSignalAction action{};
   safe::sys(SYS_rt_sigaction, signal, nullptr, &action, sizeof action.mask);
   const bool is_filled = (action.flags & SA_SIGINFO) != 0 && found->info.si_signo == signal;
-  return {reinterpret_cast<ucontext_t*>(found->context.data()), is_filled ? &found->info : nullptr, returns_to_kernel};
+  return {reinterpret_cast<ucontext_t*>(&found->context), is_filled ? &found->info : nullptr, returns_to_kernel};
 }
 
 }  // namespace rankstack::agent

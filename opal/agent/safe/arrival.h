@@ -6,6 +6,8 @@
 
 #include <csignal>
 
+#include "util/safe/cpu.h"
+
 namespace rankstack::agent {
 
 struct Arrival {
@@ -14,7 +16,7 @@ struct Arrival {
   bool returns_to_kernel;  // false where another handler has called the agent's
 };
 
-// `frame` is the handler's __builtin_frame_address(0), and `passed_context` its third argument.
-Arrival examine_arrival(int signal, void* passed_context, void* frame);
+// `at_call` is the handler's cpu::registers_at_call(), and `passed_context` its third argument.
+Arrival examine_arrival(int signal, void* passed_context, const safe::cpu::Registers& at_call);
 
 }  // namespace rankstack::agent

@@ -95,10 +95,9 @@ void handle_on_crash_stack(void* /*unused*/) {
 
 void handle_crash(int signal, siginfo_t* /*info*/, void* context) {
   safe::set_signal_mask(safe::SignalSet::all());
-  const Arrival arrival = examine_arrival(signal, context, __builtin_frame_address(0));
-  const safe::cpu::Registers registers = arrival.context != nullptr
-                                             ? safe::cpu::registers_of(arrival.context->uc_mcontext)
-                                             : safe::cpu::registers_at_call(__builtin_frame_address(0));
+  safe::cpu::Registers registers = safe::cpu::registers_at_call();
+  const Arrival arrival = examine_arrival(signal, context, registers);
+  if (arrival.context != nullptr) registers = safe::cpu::registers_of(arrival.context->uc_mcontext);
   const int pid = safe::process_id();
   if (dying_process.exchange(pid) == pid) stop_this_thread(registers);
 

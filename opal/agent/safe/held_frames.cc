@@ -28,7 +28,7 @@ void step_back_into_call(cpu::Registers registers, ucontext_t& context) {
 void hold_frames(ucontext_t& context, node::Request& request, safe::Deadline deadline) {
   const cpu::Registers& registers = request.thread.registers;
   const record::Signal& signal = request.event.signal;
-  const bool is_bad_call = signal.number == SIGSEGV && signal.address == registers[cpu::program_counter];
+  const bool is_bad_call = signal.is_bad_address() && signal.address == registers[cpu::program_counter];
   mca::StackTrace& trace = request.held_frames;
 
   for (const rankstack_component* component : config.unwinders) {

@@ -111,7 +111,7 @@ bool look_again(Round& round, int tasks, bool may_ask) {
       wanted.is_done = true;
       continue;
     }
-    if (wanted.timer >= 0) signal_if_yielding(round, wanted, status);
+    if (safe::cpu::can_restart_calls && wanted.timer >= 0) signal_if_yielding(round, wanted, status);
     if (may_ask && wanted.timer < 0) ask(round, wanted, status);
     is_any_left = true;
   }

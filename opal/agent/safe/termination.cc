@@ -49,7 +49,7 @@ void settle_termination(bool ends_well) {
 
 void handle_termination(int signal, siginfo_t* info, void* context) {
   const safe::SignalSet mask = safe::set_signal_mask(safe::SignalSet::all());
-  const Arrival arrival = examine_arrival(signal, context, __builtin_frame_address(0));
+  const Arrival arrival = examine_arrival(signal, context, safe::cpu::registers_at_call());
   const TerminationAction wanted = termination_action();
   const bool is_fatal = wanted.handler == nullptr && wanted.is_in_force;
   siginfo_t received{.si_signo = signal, .si_code = safe::unknown_signal_code};

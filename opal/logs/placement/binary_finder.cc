@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "util/safe/cpu.h"
 #include "util/safe/io.h"
 #include "util/safe/strings.h"
 
@@ -44,7 +45,8 @@ std::string another_build(const std::string& path, const std::string& build_id) 
 std::vector<std::string> usual_folders(std::string_view name) {
   const char* path = getenv(is_shared_library(name) ? "LD_LIBRARY_PATH" : "PATH");
   std::string folders = path != nullptr ? path : "";
-  if (is_shared_library(name)) folders += ":/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib";
+  if (is_shared_library(name))
+    folders += ":/usr/lib/" + std::string(safe::cpu::multiarch_name) + ":/usr/lib64:/usr/lib";
   return dwarf::split_folders(folders);
 }
 

@@ -3,6 +3,7 @@
 #include <gelf.h>
 
 #include <cstring>
+#include <set>
 
 #include "util/dwarf/demangle.h"
 #include "util/safe/cpu.h"
@@ -39,7 +40,8 @@ std::string_view without_parameters(std::string_view name) {
 
 std::optional<bool> follows_call(const dwarf::Symbolizer& binary, uint64_t address) {
   const auto code = code_at<safe::cpu::CallSite>(binary, address - sizeof(safe::cpu::CallSite));
-  return code ? std::optional(safe::cpu::ends_with_call(*code)) : std::nullopt;
+  return code ? std::optional(address % safe::cpu::instruction_alignment == 0 && safe::cpu::ends_with_call(*code))
+              : std::nullopt;
 }
 
 bool is_signal_return(const dwarf::Symbolizer& binary, uint64_t address) {
@@ -89,12 +91,17 @@ std::optional<uint64_t> place_by_mapping(const dwarf::Symbolizer& binary, const 
   const uint64_t into_mapping = frame.address.value_or(0) - frame.mapping_start.value_or(0);
   GElf_Phdr segment{};
   for (int index = 0; file && gelf_getphdr(file->elf(), index, &segment) != nullptr; ++index) {
-    const uint64_t lead = segment.p_vaddr % page_size;
-    const uint64_t size = (lead + segment.p_memsz + page_size - 1) / page_size * page_size;
-    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0 || size != frame.mapping_size) continue;
-    if (!frame.file_offset || frame.file_offset == segment.p_offset - lead + into_mapping) {
-      return segment.p_vaddr - lead + into_mapping;
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
+    // The log does not say what pages its kernel had.
+    std::set<uint64_t> places;
+    for (const uint64_t page : safe::cpu::page_sizes) {
+      const uint64_t lead = segment.p_vaddr % page;
+      if ((lead + segment.p_memsz + page - 1) / page * page != frame.mapping_size) continue;
+      if (!frame.file_offset || frame.file_offset == segment.p_offset - lead + into_mapping) {
+        places.insert(segment.p_vaddr - lead + into_mapping);
+      }
     }
+    if (places.size() == 1) return *places.begin();
   }
   return std::nullopt;
 }
@@ -104,7 +111,7 @@ bool is_possible(dwarf::Symbolizer& binary, uint64_t address, Role role) {
   if (!file) return true;
   if (!file->is_code(address) && !file->is_code(address - 1)) return false;
   if (role != Role::after_call && role != Role::inside_call) return true;
-  const uint64_t after = role == Role::inside_call ? address + 1 : address;
+  const uint64_t after = role == Role::inside_call ? safe::cpu::undo_adjustment(address) : address;
   // libc has two return addresses that no call made: the trampoline, and the bottom of a fiber.
   return follows_call(binary, after) != false || is_signal_return(binary, after) ||
          (after % 16 == 0 && safe::base_name(file->path()).starts_with("libc."));

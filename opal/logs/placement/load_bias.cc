@@ -4,6 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "util/safe/cpu.h"
+
 namespace rankstack::logs {
 
 std::optional<bool> has_its_name(dwarf::Symbolizer& binary, const Placement& placement, uint64_t address) {
@@ -17,8 +19,7 @@ std::optional<bool> has_its_name(dwarf::Symbolizer& binary, const Placement& pla
 std::optional<uint64_t> infer_load_bias(dwarf::Symbolizer& binary, std::span<Placement* const> frames) {
   constexpr uint64_t page_size = 4096;
   constexpr uint64_t most_pages = 1 << 19;
-  // About one place in twenty follows a call.
-  constexpr double chance_of_a_fit = 0.05;
+  constexpr double allowed_chance = 0.05;
   const std::optional<dwarf::ElfFile>& file = binary.binary().file;
   if (!file || frames.empty()) return std::nullopt;
   const auto [code_start, code_end] = file->code_extent();
@@ -47,14 +48,16 @@ std::optional<uint64_t> infer_load_bias(dwarf::Symbolizer& binary, std::span<Pla
   for (const Placement* frame : frames) {
     const uint64_t address = address_of(frame) - *found;
     const bool is_call = frame->role == Role::after_call || frame->role == Role::inside_call;
-    if (is_call && follows_call(binary, frame->role == Role::inside_call ? address + 1 : address) == true) {
+    if (is_call && follows_call(binary, frame->role == Role::inside_call ? safe::cpu::undo_adjustment(address)
+                                                                         : address) == true) {
       calls.insert(address);
     }
     if (has_its_name(binary, *frame, address) == true) names.insert(address);
   }
   // A name that fits leaves no choice of page.
-  const double chances = names.empty() ? static_cast<double>(pages) : chance_of_a_fit;
-  return chances * std::pow(chance_of_a_fit, calls.size()) <= chance_of_a_fit ? found : std::nullopt;
+  const double chances = names.empty() ? static_cast<double>(pages) : allowed_chance;
+  return chances * std::pow(safe::cpu::share_of_return_addresses, calls.size()) <= allowed_chance ? found
+                                                                                                  : std::nullopt;
 }
 
 }  // namespace rankstack::logs

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "opal/logs/frames/stack_order.h"
+#include "util/safe/cpu.h"
 #include "util/safe/strings.h"
 
 namespace rankstack::logs {
@@ -24,19 +25,21 @@ Answer is_trampoline(const LogFrame& frame, BinaryFinder& finder) {
       return Answer::yes;
     }
   }
-  const uint64_t past = frame.rule == AddressRule::adjusted ? 1 : 0;
-  const uint64_t address = frame.address.value_or(frame.offset.value_or(0)) + past;
+  const uint64_t shown = frame.address.value_or(frame.offset.value_or(0));
+  const uint64_t address = frame.rule == AddressRule::adjusted ? safe::cpu::undo_adjustment(shown) : shown;
   if (frame.rule == AddressRule::exact || !frame.symbol.empty() || (frame.address && !frame.name.empty()) ||
-      address == 0 || address % 16 != 0) {
+      address == 0 || address % safe::cpu::signal_return_alignment != 0) {
     return Answer::no;
   }
-  const uint64_t place = frame.offset ? *frame.offset + past : address;
+  const uint64_t place = frame.offset ? *frame.offset + (address - shown) : address;
   const bool has_module = !frame.module.empty();
   for (const dwarf::Symbolizer* binary :
        has_module ? finder.find(frame.module, frame.build_id).binaries : finder.programs()) {
     if (is_signal_return(*binary, place)) return Answer::yes;
     if ((has_module || frame.address) && follows_call(*binary, place) == true) return Answer::no;
   }
+  if (has_module && !safe::cpu::libc_has_signal_return)
+    return frame.module.find("vdso") != std::string::npos ? Answer::perhaps : Answer::no;
   if (has_module) return is_libc(frame.module) ? Answer::yes : Answer::no;
   // Where BFD knows only the exported symbols, it names the trampoline for the one before it.
   return frame.name == "__sigaction" || frame.name == "killpg" ? Answer::yes : Answer::perhaps;

@@ -123,6 +123,8 @@ Glance Glancer::finish(safe::FunctionRef<void(const void* start, size_t size)> c
   const uint32_t slots = books->requests.slots_down_to(books->requests.deepest);
   copy_used(books->requests.keys, slots);
   copy_used(books->requests.values, slots);
+  // Pairs with withdraw: a change that was copied shows in its caller's mark.
+  std::atomic_thread_fence(std::memory_order_acquire);
 
   const auto callers = used(books->callers, books->counts.callers);
   for (size_t index = 0; index < callers.size(); ++index) {

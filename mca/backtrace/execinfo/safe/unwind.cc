@@ -20,7 +20,8 @@ _Unwind_Reason_Code add_frame(_Unwind_Context* frame, void* argument) {
   auto& walk = *static_cast<Walk*>(argument);
   int is_exact = 0;
   const uint64_t pc = _Unwind_GetIPInfo(frame, &is_exact);
-  const uint64_t sp = _Unwind_GetCFA(frame);
+  const uint64_t frame_address = _Unwind_GetCFA(frame);
+  const uint64_t sp = is_exact != 0 ? safe::cpu::interrupted_stack_pointer(frame_address) : frame_address;
   // libgcc starts here, inside rankstack.
   walk.has_started |= sp == walk.first_sp;
   if (!walk.has_started) return _URC_NO_REASON;
