@@ -30,6 +30,14 @@ AC_COMPILE_IFELSE(
                    [[int cells[1]{}; return std::bit_cast<int>(std::ranges::max(std::span(cells)));]])],
   [AC_MSG_RESULT([yes])],
   [AC_MSG_RESULT([no]); AC_MSG_ERROR([a C++20 compiler is needed, such as GCC 12 or Clang 19])])
+# Clang 19 warns of what libstdc++ 12 itself calls there.
+AC_MSG_CHECKING([whether std::stable_sort is free of warnings])
+AC_COMPILE_IFELSE(
+  [AC_LANG_PROGRAM([[#pragma GCC diagnostic error "-Wdeprecated-declarations"
+                     #include <algorithm>]],
+                   [[int cells[2]{}; std::stable_sort(cells, cells + 2);]])],
+  [AC_MSG_RESULT([yes])],
+  [AC_MSG_RESULT([no]); CXX="$CXX -Wno-deprecated-declarations"])
 AC_LANG_POP([C++])
 AC_CHECK_FUNC([sigdescr_np], [], [AC_MSG_ERROR([glibc 2.32 or later is needed])])
 AC_SEARCH_LIBS([dlopen], [dl])
