@@ -88,6 +88,13 @@ std::string tell_of(std::span<const Sighting> sightings, size_t places) {
   return sentence(text);
 }
 
+std::string tell_how_hang_ended(const JobHang& hang, std::span<const Sighting> causes) {
+  if (hang.alarm != nullptr && hang.alarm->ends_job) return " The watchdog ended the job.";
+  if (causes.empty()) return {};
+  const bool are_all_terminated = causes[0].process->event.fate == Fate::terminated;
+  return " Later, " + tell_briefly(are_all_terminated ? causes : causes.first(1)) + '.';
+}
+
 std::string tell_of_health(std::span<const Sighting> shown, const JobView& view) {
   const auto with_fate = [&](Fate fate) {
     std::vector<Sighting> found;
@@ -164,12 +171,7 @@ Verdict state_verdict(std::span<const Sighting> causes, const JobHang& hang, std
   Verdict verdict{.ranks = ranks_of(causes)};
   if (hang.is_verdict) {
     verdict = {hang.hang.name(), hang.hang.ranks, capitalized(hang.summary), hang.hang.cycle};
-    if (hang.alarm != nullptr && hang.alarm->ends_job) {
-      verdict.summary += " The watchdog ended the job.";
-    } else if (!causes.empty()) {
-      const bool are_all_terminated = causes[0].process->event.fate == Fate::terminated;
-      verdict.summary += " Later, " + tell_briefly(are_all_terminated ? causes : causes.first(1)) + '.';
-    }
+    verdict.summary += tell_how_hang_ended(hang, causes);
   } else if (!shown.empty() && shown[0].record->is_gpu_dump) {
     if (!causes.empty()) verdict.kind = record::name_of(Fate::crash);
     verdict.summary = causes.empty() ? "The GPU core dump has no fault in it." : causes[0].process->cause + '.';
