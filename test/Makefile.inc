@@ -35,7 +35,8 @@ clean-local:
 
 .PHONY: stage test-program check-gpu soak bench
 CLEANFILES += %D%/shard-*.log $(EXTRA_PROGRAMS)
-EXTRA_DIST += %D%/bench %D%/fuzz %D%/programs %D%/run %D%/soak %D%/device/check-gpu %D%/device/data %D%/view/data \
+EXTRA_DIST += %D%/arm %D%/bench %D%/fuzz %D%/programs %D%/run %D%/soak \
+  %D%/device/check-gpu %D%/device/data %D%/view/data \
   %D%/support/compare_with_gdb.py %D%/support/gpu_dumps.py %D%/support/in-guest %D%/support/in-slurm \
   %D%/support/make-guest %D%/support/two-hosts
 

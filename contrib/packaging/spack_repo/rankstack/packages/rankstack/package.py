@@ -21,6 +21,7 @@ class Rankstack(AutotoolsPackage):
 
     requires("platform=linux")
     requires("target=x86_64:", "target=aarch64:", msg="rankstack runs on x86-64 and AArch64")
+    conflicts("+libunwind", when="target=aarch64:")
     conflicts("%gcc@:11", msg="rankstack needs C++20")
 
     for tool in ("c", "cxx", "autoconf", "automake@1.16:", "pkgconfig", "cli11@2.1:", "nlohmann-json@3.9:"):
