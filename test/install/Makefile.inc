@@ -3,4 +3,4 @@ test_rankstack_tests_SOURCES += \
   %D%/packaging_test.cc \
   %D%/terminal_test.cc
 
-EXTRA_DIST += %D%/in-new-debian %D%/with-spack
+EXTRA_DIST += %D%/in-new-debian %D%/main-job %D%/with-spack
