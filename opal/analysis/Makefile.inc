@@ -1,8 +1,8 @@
 libreporter_a_SOURCES += \
-  %D%/abort_kind.cc %D%/abort_kind.h \
   %D%/advice_text.cc %D%/advice_text.h \
   %D%/call_path.cc %D%/call_path.h \
   %D%/call_tree.cc %D%/call_tree.h \
+  %D%/departure_kind.cc %D%/departure_kind.h \
   %D%/failure_key.h \
   %D%/findings.cc %D%/findings.h \
   %D%/first_cause.cc %D%/first_cause.h \

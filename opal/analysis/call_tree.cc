@@ -24,8 +24,7 @@ Branch make_branch(const Groups& groups, size_t depth) {
     branch.count += group->count;
     branch.has_cause |= group->is_cause;
   }
-  std::ranges::sort(branch.ranks);
-  branch.ranks.erase(std::unique(branch.ranks.begin(), branch.ranks.end()), branch.ranks.end());
+  sort_once_each(branch.ranks);
   if (groups.size() == 1) {
     branch.group = groups[0];
   } else {

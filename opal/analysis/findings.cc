@@ -5,13 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include "opal/analysis/rank_ranges.h"
+
 namespace rankstack::analysis {
 namespace {
-
-void sort_once_each(std::vector<int>& ranks) {
-  std::ranges::sort(ranks);
-  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
-}
 
 enum class Which : uint8_t { all, faults, known };
 

@@ -72,7 +72,7 @@ bool has_running(const record::Record& record) {
                              [](const record::Process& each) { return each.event.fate == Fate::running; });
 }
 
-std::vector<Sighting> find_causes(std::span<const record::Record> records) {
+std::vector<Sighting> find_first_failures(std::span<const record::Record> records) {
   const std::vector<Suspect> suspects = list_suspects(records);
   if (suspects.empty()) return {};
   const Suspect& first = find_first(suspects);

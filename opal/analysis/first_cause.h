@@ -15,7 +15,7 @@ struct Sighting {
 };
 
 // The processes that share the blame, all with one fate, and the first of them first. Empty if nothing went wrong.
-std::vector<Sighting> find_causes(std::span<const record::Record> records);
+std::vector<Sighting> find_first_failures(std::span<const record::Record> records);
 
 // Whether any of its processes was left running.
 bool has_running(const record::Record& record);

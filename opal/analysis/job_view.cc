@@ -8,6 +8,7 @@
 
 #include "opal/analysis/advice_text.h"
 #include "opal/analysis/first_cause.h"
+#include "opal/analysis/rank_ranges.h"
 #include "opal/analysis/verdict_text.h"
 
 namespace rankstack::analysis {
@@ -26,10 +27,7 @@ bool has_stack(const Sighting& sighting) {
 }
 
 void sort_odd_first(std::vector<Group>& groups) {
-  for (Group& group : groups) {
-    std::ranges::sort(group.ranks);
-    group.ranks.erase(std::unique(group.ranks.begin(), group.ranks.end()), group.ranks.end());
-  }
+  for (Group& group : groups) sort_once_each(group.ranks);
   std::ranges::stable_sort(groups, {}, [](const Group& group) {
     const bool is_notable = !group.state.empty() && group.state != finished_state;
     return std::tuple(!group.is_cause, !is_notable, group.count, group.ranks.empty() ? -1 : group.ranks[0]);
@@ -39,7 +37,7 @@ void sort_odd_first(std::vector<Group>& groups) {
 class ViewMaker {
  public:
   explicit ViewMaker(std::span<const record::Record> records)
-      : records_(records), causes_(find_causes(records)), hang_(find_job_hang(records, causes_)) {
+      : records_(records), causes_(find_first_failures(records)), hang_(find_job_hang(records, causes_)) {
     if (hang_.is_verdict) {
       for (const Sighting& sighting : hang_.basis) is_basis_.insert(sighting.process);
       return;

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <span>
 #include <string>
 
@@ -12,6 +13,11 @@ namespace rankstack::analysis {
 
 using process::format_ranges;
 using process::to_ranges;
+
+inline void sort_once_each(std::vector<int>& ranks) {
+  std::ranges::sort(ranks);
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+}
 
 // Such as "rank 2", "ranks 0-1,3" or "5000 ranks (0,2,4,...)".
 inline std::string name_ranks(std::span<const int> ranks) {

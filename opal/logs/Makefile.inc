@@ -18,4 +18,5 @@ libreporter_a_SOURCES += \
   %D%/records/log_reader.cc %D%/records/log_reader.h \
   %D%/records/log_records.cc %D%/records/log_records.h \
   %D%/records/log_stack.cc %D%/records/log_stack.h \
-  %D%/records/remarks.cc %D%/records/remarks.h
+  %D%/records/remarks.cc %D%/records/remarks.h \
+  %D%/records/speaker.cc %D%/records/speaker.h

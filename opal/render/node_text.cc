@@ -82,7 +82,7 @@ std::string headline(const analysis::JobHang& found) {
 
 // Returns whether there was a verdict to give.
 bool write_hang(Lines& lines, std::span<const record::Record> job) {
-  const analysis::JobHang found = analysis::find_job_hang(job, analysis::find_causes(job));
+  const analysis::JobHang found = analysis::find_job_hang(job, analysis::find_first_failures(job));
   if (!found.is_verdict) return false;
   lines.line(Escaped{headline(found)});
   write_rows(lines, analysis::make_call_rows(found.basis, found.hang), 8);

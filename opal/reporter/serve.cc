@@ -5,7 +5,7 @@
 #include <map>
 
 #include "mca/host/all_components.h"
-#include "opal/analysis/abort_kind.h"
+#include "opal/analysis/departure_kind.h"
 #include "opal/analysis/failure_key.h"
 #include "opal/capture/frame_states.h"
 #include "opal/capture/handled_fault.h"

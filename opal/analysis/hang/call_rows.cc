@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "opal/analysis/call_path.h"
+#include "opal/analysis/rank_ranges.h"
 
 namespace rankstack::analysis {
 namespace {
@@ -108,8 +109,7 @@ class RowMaker {
   std::vector<CallRow> finish() {
     std::vector<std::tuple<size_t, bool, size_t, int, size_t>> order;
     for (CallRow& row : rows_) {
-      std::ranges::sort(row.ranks);
-      row.ranks.erase(std::unique(row.ranks.begin(), row.ranks.end()), row.ranks.end());
+      sort_once_each(row.ranks);
       size_t in_cycle = SIZE_MAX;
       for (const int rank : row.ranks) {
         if (const auto found = place_in_cycle_.find(rank); found != place_in_cycle_.end())

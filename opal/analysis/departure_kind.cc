@@ -1,6 +1,4 @@
-#include "opal/analysis/abort_kind.h"
-
-#include <algorithm>
+#include "opal/analysis/departure_kind.h"
 
 #include "mca/record/module_kind.h"
 
