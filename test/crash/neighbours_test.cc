@@ -64,7 +64,9 @@ TEST_P(Neighbour, PythonsFaulthandlerStillPrints) {
     EXPECT_TRUE(GetParam().died_of(SIGSEGV, outcome)) << outcome;
     EXPECT_EQ(count(outcome.err, "Fatal Python error: Segmentation fault"), 1) << outcome;
     EXPECT_EQ(count_reports(outcome.err), 1) << outcome;
-    EXPECT_THAT(outcome.err, AllOf(HasSubstr("] Rank: "), HasSubstr("<signal handler called>"), HasSubstr("ffi_call")));
+    // For Arm, ffi_call is a jump to a function that has no symbol.
+    const char* caller = is_arm ? "/libffi.so" : "ffi_call";
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr("] Rank: "), HasSubstr("<signal handler called>"), HasSubstr(caller)));
   }
 }
 

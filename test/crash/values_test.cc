@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "test/support/compilers.h"
+#include "test/support/processor.h"
 #include "test/support/views.h"
 
 namespace rankstack::test {
@@ -27,7 +28,9 @@ void compare_with_gdb(Sandbox& sandbox, const Words& program, int fewest_argumen
 
 TEST_P(Compiled, ValuesAreThoseOfGdb) {
   SKIP_WITHOUT("gdb");
-  compare_with_gdb(sandbox, {GetParam().build("values.cc")}, 18);
+  // For Arm the compilers optimise more of the arguments away, so that gdb has fewer too.
+  const bool has_fewer = is_arm && GetParam().level == std::string("-O2");
+  compare_with_gdb(sandbox, {GetParam().build("values.cc")}, has_fewer ? 14 : 18);
 }
 
 TEST_P(Compiled, CorruptCyclicAndHugeValuesCostOnlyThemselves) {

@@ -1,5 +1,6 @@
 // Programs that deal with their failures themselves, in a signal handler or an interpreter, and so hide them.
 #include "test/support/hung_jobs.h"
+#include "test/support/processor.h"
 
 namespace rankstack::test {
 namespace {
@@ -28,19 +29,18 @@ TEST_P(OwnHandler, ThatAbortsTheJobLeavesTheFaultAsTheVerdict) {
   EXPECT_THAT(view.summary, AllOf(HasSubstr("(signal 11, "), EndsWith("and aborted the job with code 61.")));
   EXPECT_THAT(view.groups, Contains("1: " + step("main", "own_handlers.c", "main") + " > " +
                                     step("fail", "own_handlers.c", "null")));
-#ifdef __x86_64__
+  // On Arm, nothing shows that the address in the context is that of this signal.
+  if (is_arm) return;
   EXPECT_THAT(log, AllOf(HasSubstr("] Failing at address: 0xc\n"), HasSubstr("] Cause: null pointer: cells is 0x0")));
-#endif
 }
 
-#ifdef __x86_64__
 TEST_P(OwnHandler, ThatExitsLeavesTheFaultAsTheVerdict) {
+  if (!why_arithmetic_cannot_trap.empty()) GTEST_SKIP() << why_arithmetic_cannot_trap;
   const View view = view_after("divide", SIGFPE);
   EXPECT_EQ(view.verdict, "crash 1") << log;
   EXPECT_THAT(view.summary, AllOf(HasSubstr(line_of("own_handlers.c", "divide") + ": integer division by zero"),
                                   EndsWith("and exited with status 8.")));
 }
-#endif
 
 TEST_P(OwnHandler, IsNotBlamedOnAFaultThatWasMendedEarlier) {
   EXPECT_EQ(view_after("other_signal", 50 + SIGUSR1).verdict, "abort 1") << log;

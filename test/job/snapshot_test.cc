@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "test/support/processor.h"
 #include "test/support/views.h"
 
 namespace rankstack::test {
@@ -19,7 +20,9 @@ void expect_all_sleepers(const Words& groups) {
   }
   EXPECT_THAT(groups, Contains(EndsWith(fmt::format(": {} > {} > pause", step("in_array", "sleepers.c", "array_caller"),
                                                     step("wait_with_array", "sleepers.c", "array")))));
-  EXPECT_THAT(groups, Contains(EndsWith(": ... > " + step("in_own_array", "sleepers.c", "own_array") + " > pause")));
+  // On Arm, pause saves the frame pointer.
+  const std::string start = is_arm ? ": " : ": ... > ";
+  EXPECT_THAT(groups, Contains(EndsWith(start + step("in_own_array", "sleepers.c", "own_array") + " > pause")));
   EXPECT_THAT(groups, Contains(EndsWith(": " + step("computes", "sleepers.c", "computes"))));
   EXPECT_THAT(groups, Contains(AllOf(HasSubstr(": " + step("in_handler", "sleepers.c", "raise")),
                                      HasSubstr(step("wait_in_handler", "sleepers.c", "handler")))));
