@@ -87,6 +87,26 @@ bool supply_frame_pointer(const Subject& subject, const RawFrame& frame, cpu::Re
   return found.has_value();
 }
 
+struct Lacks {
+  // So it is in a thread that was read while it slept, until some function is found to have saved it.
+  bool frame_pointer = false;
+  bool stack_pointer = false;
+};
+
+// Null if the rule has all the registers that it needs, or there is no rule.
+const char* supply_registers(const Subject& subject, const RawFrame& frame, const dwarf::UnwindRule* rule,
+                             cpu::Registers& registers, Lacks& lacks) {
+  if (rule == nullptr) return nullptr;
+  if (lacks.stack_pointer && !rule->needs(cpu::frame_pointer)) {
+    return "the frame that this one called has no unwind table, and does not show its size";
+  }
+  if (!lacks.frame_pointer) return nullptr;
+  if (rule->needs(cpu::frame_pointer) && !supply_frame_pointer(subject, frame, registers)) return lacks_register;
+  if (needs_link_register(*rule) && registers[cpu::return_address_register] == 0) return lacks_register;
+  lacks.frame_pointer = rule->saved[cpu::frame_pointer].empty();
+  return nullptr;
+}
+
 // Null if it is one.
 const char* why_no_return_address(const Subject& subject, uint64_t address) {
   // Fibers and some runtimes end their stacks with a zero.
@@ -105,25 +125,16 @@ const char* unwind(const rankstack_host* /*host*/, const rankstack_process* proc
   cpu::Registers registers;
   std::copy_n(start, registers.size(), registers.begin());
 
-  // So it is in a thread that was read while it slept, until some function is found to have saved it.
-  bool lacks_frame_pointer = registers[cpu::frame_pointer] == 0;
-  bool lacks_stack_pointer = false;
+  Lacks lacks{.frame_pointer = registers[cpu::frame_pointer] == 0};
 
   for (uint16_t flags = RANKSTACK_FRAME_EXACT;;) {
     const RawFrame frame{.pc = registers[cpu::program_counter], .sp = registers[cpu::stack_pointer], .flags = flags};
     const dwarf::UnwindRule* rule = rule_at(subject, frame.lookup_address());
-    if (!frames->add(frames, frame.pc, lacks_stack_pointer ? 0 : frame.sp, flags)) {
+    if (!frames->add(frames, frame.pc, lacks.stack_pointer ? 0 : frame.sp, flags)) {
       return "the stack goes round in a loop, or is too deep to follow";
     }
     if (rule != nullptr && rule->has_no_caller()) return nullptr;
-    if (rule != nullptr && lacks_stack_pointer && !rule->needs(cpu::frame_pointer)) {
-      return "the frame that this one called has no unwind table, and does not show its size";
-    }
-    if (rule != nullptr && lacks_frame_pointer) {
-      if (rule->needs(cpu::frame_pointer) && !supply_frame_pointer(subject, frame, registers)) return lacks_register;
-      if (needs_link_register(*rule) && registers[cpu::return_address_register] == 0) return lacks_register;
-      lacks_frame_pointer = rule->saved[cpu::frame_pointer].empty();
-    }
+    if (const char* reason = supply_registers(subject, frame, rule, registers, lacks)) return reason;
 
     const auto caller = rule != nullptr ? rule->caller(registers, read)
                                         : guess_caller(subject, registers, (flags & RANKSTACK_FRAME_EXACT) != 0);
@@ -132,7 +143,7 @@ const char* unwind(const rankstack_host* /*host*/, const rankstack_process* proc
     if (*caller == registers) return "this frame's unwind table leads nowhere";
     registers = *caller;
     const bool is_after_gap = rule == nullptr && space.is_code(frame.pc);
-    lacks_stack_pointer = cpu::has_link_register && is_after_gap && !find_stack_pointer(subject, registers);
+    lacks.stack_pointer = cpu::has_link_register && is_after_gap && !find_stack_pointer(subject, registers);
 
     if (rule != nullptr && rule->is_signal_return) {
       flags = RANKSTACK_FRAME_EXACT;
