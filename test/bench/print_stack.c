@@ -53,7 +53,7 @@ FIVE(c, b)
 FIVE(d, c)
 FIVE(e, d)
 
-    int main(void) {
+int main(void) {
   opal_stacktrace_output_fileno = open("/dev/null", O_WRONLY);
   e();
   printf(" %.1f\n", microseconds_for(start_thread, 20000));
