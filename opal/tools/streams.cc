@@ -33,6 +33,7 @@ std::string_view Input::read() {
     is_ready_within(1h);
   }
   ssize_t count = 0;
+  // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): the lock has been given back above
   while ((count = ::read(fd_, buffer_.data(), buffer_.size())) < 0) {
     if (errno != EINTR && errno != EAGAIN) {
       throw std::system_error(errno, std::generic_category(), "cannot read " + name_);
