@@ -11,10 +11,9 @@ quietly() {
 
 # The flags of the checked builds, which share a compiler cache. Distributions harden their builds in this way. Lines
 # are all that the tests need of rankstack's own debug information, and the rest takes a while to make.
-use_checked_flags() {
-  export CXX='ccache g++' CXXFLAGS='-O2 -g1 -fstack-protector-strong' CPPFLAGS=-D_FORTIFY_SOURCE=2
-  export CCACHE_DIR=${CCACHE_DIR:-$source_folder/build/cache} CCACHE_NOHASHDIR=1 CCACHE_IGNOREOPTIONS=-Werror
-}
+# shellcheck disable=SC2034
+checked_flags=(CXX='ccache g++' CXXFLAGS='-O2 -g1 -fstack-protector-strong' CPPFLAGS=-D_FORTIFY_SOURCE=2)
+export CCACHE_DIR=${CCACHE_DIR:-$source_folder/build/cache} CCACHE_NOHASHDIR=1 CCACHE_IGNOREOPTIONS=-Werror
 
 # configure_in FOLDER [OPTION]...: enters the folder, and runs configure unless it last ran there with these options.
 configure_in() {
