@@ -5,11 +5,12 @@
 build_packages=(g++ make autoconf automake pkgconf libdw-dev libdeflate-dev libzstd-dev libunwind-dev libfmt-dev
   nlohmann-json3-dev libcli11-dev libre2-dev libiberty-dev libibverbs-dev libhwloc-dev)
 example_packages=(openmpi-bin libopenmpi-dev)
-test_packages=(libgtest-dev libgmock-dev mpich libmpich-dev gfortran clang-19 lld-19 libclang-rt-19-dev dwz gdb
+test_build_packages=(libgtest-dev libgmock-dev ccache)
+test_packages=(mpich libmpich-dev gfortran clang-19 lld-19 libclang-rt-19-dev dwz gdb
   python3 default-jdk-headless llvm-19 time iproute2 debuginfod libgoogle-glog-dev
   slurmctld slurmd slurm-client munge chromium graphviz python3-jsonschema python3-mpi4py python3-rados hwloc-nox
   qemu-system-x86 busybox-static kmod ibverbs-providers ibverbs-utils
-  ccache strace cmake man-db bash-completion environment-modules)
+  strace cmake man-db bash-completion environment-modules)
 release_packages=(debhelper git)
 lint_packages=(clang-format-19 clang-tidy-22 shellcheck pyflakes3 mypy git)
 
