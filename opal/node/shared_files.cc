@@ -33,6 +33,14 @@ Address meeting_place(const Identity& identity, const char* override_file, std::
   return {"files-" PACKAGE_VERSION, safe::FixedText<32>(safe::Hex{key}).view()};
 }
 
+// The first rank may have taken the name and not yet be listening.
+safe::ScopedFd connect_soon(const Address& address) {
+  const auto deadline = safe::Deadline::after(100ms);
+  safe::ScopedFd connection;
+  while ((connection = address.connect()).error() == ECONNREFUSED && !deadline.passed()) safe::sleep_for(1ms);
+  return connection;
+}
+
 void pack(const mca::Settings& settings, safe::Text& message) {
   for (const mca::Setting& setting : settings.all()) {
     message << static_cast<char>(setting.source) << setting.name << field_end << setting.value << field_end;
@@ -64,7 +72,7 @@ std::string_view SharedFiles::read(const Identity& identity, mca::Settings& sett
   if (other_count_ > 0) {
     const Address address = meeting_place(identity, override_file, question.text);
     safe::ScopedFd listener = address.listen();
-    is_told = !listener && ask_first_rank(address.connect().get());
+    is_told = !listener && ask_first_rank(connect_soon(address).get());
     listener_ = listener ? listener.release() : -1;
     first_pid_ = identity.pid;
   }

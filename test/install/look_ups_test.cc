@@ -1,4 +1,6 @@
 // What a healthy job asks of the file systems that a cluster shares, counted by strace.
+#include <unistd.h>
+
 #include <csignal>
 #include <map>
 #include <regex>
@@ -51,8 +53,11 @@ TEST_P(LookUps, DoNotGrowWithTheRanksOfANode) {
   const std::map<std::string, int> ours = trace_job(GetParam(), ranks);
   const std::string parameters = sandbox.home / ".openmpi/mca-params.conf";
   EXPECT_GT(ours.at(parameters), stock[parameters]);
-  // The first rank looks at the program three times. Rank 0 reads the parameters itself, to complain of them.
-  for (const auto& [path, count] : ours) EXPECT_LE(count - stock[path], path == "./solver" ? 3 : 2) << path;
+  // The first rank looks at the program, and for a user other than root at its capabilities too. Rank 0 reads the
+  // parameters itself, to complain of them.
+  const int looks_at_program = getuid() == 0 ? 3 : 4;
+  for (const auto& [path, count] : ours)
+    EXPECT_LE(count - stock[path], path == "./solver" ? looks_at_program : 2) << path;
 }
 
 TEST_P(LookUps, GiveEachRankWhatTheFilesSay) {
