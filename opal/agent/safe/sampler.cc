@@ -77,9 +77,14 @@ safe::Duration time_used_by(int thread) {
 // on a crowded node. Such a thread is in no long call, so a plain signal can cut short only one that is then restarted.
 void signal_if_yielding(Round& round, Wanted& wanted, const node::ThreadStatus& status) {
   const auto turns = static_cast<int64_t>(status.preemptions - wanted.status.preemptions);
-  if (wanted.is_signalled || turns < 2 || status.sleeps != wanted.status.sleeps ||
-      time_used_by(wanted.thread) - wanted.used > turns * 200us)
+  if (wanted.is_signalled || turns < 2) return;
+  const safe::Duration used = time_used_by(wanted.thread);
+  if (status.sleeps != wanted.status.sleeps || used - wanted.used > turns * 200us) {
+    // One page fault or one long turn must not rule it out for good, so the count starts again.
+    wanted.status = status;
+    wanted.used = used;
     return;
+  }
   siginfo_t info{.si_signo = private_signal, .si_code = SI_QUEUE};
   info.si_value.sival_ptr = &round;
   wanted.is_signalled = sys(SYS_rt_tgsigqueueinfo, safe::process_id(), wanted.thread, private_signal, &info) == 0;
