@@ -78,7 +78,7 @@ std::optional<uint64_t> size_of_file(const Evidence& evidence, const Region& reg
     std::array<char, 4096> target{};
     const std::string link = fmt::format("{}/fd/{}", folder, name);
     if (readlink(link.c_str(), target.data(), target.size() - 1) > 0 &&
-        std::string_view(target.data()).starts_with(region.path))
+        safe::without_deletion_mark(target.data()) == region.path)
       paths.push_back(link);
   });
   for (const std::string& path : paths) {

@@ -37,7 +37,9 @@ void want_baseline(std::string_view job, const std::function<std::string()>& tak
   const safe::ScopedFd listener = safe::adopts_orphans() ? safe::ScopedFd() : address.listen();
   // The holder learns this pid from the connection, even once that is closed.
   if (!address.connect() || !listener) return;
-  run_detached(listener.get(), [&] { become_holder(listener.get(), take, reporter); });
+  // It may have the number of a standard stream that was closed, which the holder gives up.
+  const safe::ScopedFd kept(fcntl(listener.get(), F_DUPFD_CLOEXEC, 3));
+  run_detached(kept.get(), [&] { become_holder(kept.get(), take, reporter); });
 }
 
 void hold_baseline(safe::ScopedFd listener, safe::ScopedFd baseline) {
